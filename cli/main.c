@@ -1,0 +1,54 @@
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+
+static const struct {
+    const char *name, *summary;
+    CommandFunc *run;
+} commands[] = {
+    {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: anneal COMMAND [OPTION...]\n\nTurns what production runs into faster builds.\n\n", out);
+    for (size_t i = 0; commands[i].name; i++)
+        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`anneal COMMAND --help` lists a command's options and gives an example.\n", out);
+}
+
+static bool run(int argc, char **argv, GError **error)
+{
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 || strcmp(argv[0], "help") == 0) {
+        print_usage(stdout);
+        return true;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        puts("anneal " ANNEAL_VERSION);
+        return true;
+    }
+    for (size_t i = 0; commands[i].name; i++) {
+        if (strcmp(argv[0], commands[i].name) == 0) {
+            g_autofree char *name = g_strconcat("anneal ", argv[0], NULL);
+            g_set_prgname(name);
+            return commands[i].run(argc, argv, error);
+        }
+    }
+    return error_fail(error, ANNEAL_ERROR_USAGE, "`anneal --help` lists the commands", "there is no command '%s'",
+                      argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_usage(stderr);
+        return 2;
+    }
+    g_autoptr(GError) error = NULL;
+    if (run(argc - 1, argv + 1, &error) && (fflush(stdout) != 0 || ferror(stdout)))
+        error_set(&error, ANNEAL_ERROR_FAILED, NULL, "could not write the output");
+    return error ? error_report(error) : 0;
+}

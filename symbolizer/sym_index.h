@@ -1,0 +1,73 @@
+/* The mapped index of one build: ELF virtual address to inline chain. Read-only, so threads can share one.
+ * Returned strings live as long as the index. */
+#pragma once
+
+#include "base/build_id.h"
+
+enum { SYM_MAX_FRAMES = 256 };
+
+typedef struct SymIndex SymIndex;
+
+SymIndex *sym_index_open(const char *path, GError **error);
+void sym_index_free(SymIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymIndex, sym_index_free)
+
+/* How much the debug file told us, poorest first. */
+typedef enum {
+    SYM_DETAIL_NONE,
+    SYM_DETAIL_NAMES,  /* a symbol table */
+    SYM_DETAIL_LINES,  /* lines, but no function start lines: too little for a profile */
+    SYM_DETAIL_SCOPES, /* lines, start lines and inlined calls */
+} SymDetail;
+
+typedef enum {
+    SYM_COMPILER_UNKNOWN,
+    SYM_COMPILER_CLANG,
+    SYM_COMPILER_GCC,
+    SYM_COMPILER_RUST,
+    SYM_COMPILER_GO,
+} SymCompiler;
+
+typedef struct {
+    BuildId id;
+    uint16_t machine; /* EM_* */
+    SymDetail detail;
+    SymCompiler compiler; /* the one that made most of the code */
+    uint32_t compiler_major;
+    bool has_discriminators;
+    bool has_fs_discriminators; /* LLVM's flow-sensitive ones */
+    bool has_pseudo_probes;
+} SymIndexInfo;
+
+const SymIndexInfo *sym_index_info(const SymIndex *index);
+
+typedef struct {
+    const char *function; /* the linkage name, else the plain name; "" if unknown */
+    const char *file;     /* "" if unknown */
+    uint32_t start_line;  /* the line on which function is declared; 0 if unknown */
+    /* The place in function: the instruction's own in the innermost frame, else that of the inlined call. */
+    uint32_t line, column;
+    uint32_t discriminator; /* as the compiler wrote it */
+} SymFrame;
+
+/* The half-open range of addresses around a lookup that have the same answer. */
+typedef struct {
+    uint64_t begin, end;
+} SymSpan;
+
+/* Fills frames, innermost first, and returns how many; 0 where nothing is known. Sets *span in either case,
+ * so stepping to span->end walks any range of addresses. */
+size_t sym_index_lookup(const SymIndex *index, uint64_t address, SymFrame frames[SYM_MAX_FRAMES], SymSpan *span);
+
+/* One contiguous piece of a function's machine code. A function split into hot and cold has several. */
+typedef struct {
+    uint64_t begin, end;
+    const char *function; /* as in SymFrame; the same pointer for every piece of a function */
+    const char *symbol;   /* the ELF symbol at begin, such as "f.cold"; "" if there is none */
+    bool is_entry;        /* calls to the function land on begin */
+} SymPiece;
+
+/* Pieces are numbered in address order and do not overlap. */
+size_t sym_index_piece_count(const SymIndex *index);
+SymPiece sym_index_piece(const SymIndex *index, size_t number);
+bool sym_index_find_piece(const SymIndex *index, uint64_t address, size_t *number);

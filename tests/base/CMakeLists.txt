@@ -1,0 +1,2 @@
+anneal_test(test_build_id.c)
+anneal_test(test_cursor.c)

@@ -1,0 +1,1 @@
+anneal_layer(support SOURCES check.c USES base PACKAGES cmocka)

@@ -1,0 +1,1 @@
+anneal_layer(wire SOURCES counts.c USES base)

@@ -1,0 +1,1 @@
+#include "wire/counts.h"
