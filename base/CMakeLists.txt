@@ -3,5 +3,7 @@ anneal_layer(base
         build_id.c
         cursor.c
         error.c
+        http_client.c
+        http_error.c
         log.c
-    PACKAGES glib-2.0 libelf libsodium)
+    PACKAGES glib-2.0 jansson libcurl libelf libsodium)

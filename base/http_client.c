@@ -1,0 +1,286 @@
+#include "base/http_client.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/http_error.h"
+
+enum { CONNECT_TIMEOUT_S = 10, DEFAULT_PATIENCE_S = 30, MAX_REPLY_BYTES = 1 << 30, MAX_TOKEN_BYTES = 256 };
+
+#define TOKEN_REMEDY                                                                                                   \
+    "set ANNEAL_TOKEN or pass --token-file; the server's first token is admin.token in its --data directory"
+
+typedef struct curl_slist HeaderList;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+struct HttpClient {
+    CURL *curl;
+    char *server; /* no trailing slash */
+    char *token;
+    bool is_loopback;
+    char failure[CURL_ERROR_SIZE];
+};
+
+void http_client_options_clear(HttpClientOptions *options)
+{
+    g_free(options->server);
+    g_free(options->token_file);
+}
+
+GOptionGroup *http_client_option_group(HttpClientOptions *options)
+{
+    const GOptionEntry entries[] = {
+        {"server", 0, 0, G_OPTION_ARG_STRING, &options->server,
+         "The server (default: $ANNEAL_SERVER, else http://" HTTP_DEFAULT_ADDRESS ")", "URL"},
+        {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &options->token_file,
+         "A file holding the token (default: the token in $ANNEAL_TOKEN)", "FILE"},
+        G_OPTION_ENTRY_NULL,
+    };
+    GOptionGroup *group = g_option_group_new("server", "Server options:", "Show the server options", NULL, NULL);
+    g_option_group_add_entries(group, entries);
+    return group;
+}
+
+static bool set_server(HttpClient *client, const char *given, GError **error)
+{
+    if (!given || !*given)
+        given = HTTP_DEFAULT_ADDRESS;
+    client->server = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
+    while (g_str_has_suffix(client->server, "/"))
+        *strrchr(client->server, '/') = '\0';
+
+    g_autoptr(GUri) uri = g_uri_parse(client->server, G_URI_FLAGS_NONE, NULL);
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!host || !*host || !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)))
+        return error_fail(error, ANNEAL_ERROR_USAGE, "write it like http://" HTTP_DEFAULT_ADDRESS,
+                          "'%s' is not a server's URL", given);
+    client->is_loopback = g_strv_contains((const char *[]){"127.0.0.1", "::1", "localhost", NULL}, host);
+    return true;
+}
+
+static bool set_token(HttpClient *client, const char *file, GError **error)
+{
+    g_autofree char *text = file ? NULL : g_strdup(g_getenv("ANNEAL_TOKEN"));
+    g_autoptr(GError) cause = NULL;
+    if (file && !g_file_get_contents(file, &text, NULL, &cause))
+        return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "%s", cause->message);
+    if (!text)
+        return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "the server needs a token, and none was given");
+
+    client->token = g_strstrip(g_strdup(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text));
+    size_t length = strspn(client->token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-._~+/=");
+    if (!length || length > MAX_TOKEN_BYTES || client->token[length])
+        return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "%s does not hold just one token",
+                          file ? file : "ANNEAL_TOKEN");
+    return true;
+}
+
+HttpClient *http_client_new(const HttpClientOptions *options, GError **error)
+{
+    g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
+    if (!set_server(client, options->server ? options->server : g_getenv("ANNEAL_SERVER"), error) ||
+        !set_token(client, options->token_file, error))
+        return NULL;
+    client->curl = curl_easy_init();
+    if (!client->curl) {
+        error_set(error, ANNEAL_ERROR_FAILED, NULL, "could not start libcurl");
+        return NULL;
+    }
+    return g_steal_pointer(&client);
+}
+
+void http_client_free(HttpClient *client)
+{
+    if (!client)
+        return;
+    curl_easy_cleanup(client->curl);
+    g_free(client->server);
+    g_free(client->token);
+    g_free(client);
+}
+
+const char *http_client_server(const HttpClient *client)
+{
+    return client->server;
+}
+
+unsigned http_client_retry_after(const HttpClient *client)
+{
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return (unsigned)CLAMP(seconds, 0, G_MAXINT);
+}
+
+unsigned http_client_status(const HttpClient *client)
+{
+    long status = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    return (unsigned)status;
+}
+
+const char *http_client_header(const HttpClient *client, const char *name)
+{
+    struct curl_header *header;
+    return curl_easy_header(client->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+}
+
+static size_t on_reply_data(char *data, size_t size, size_t count, void *reply_data)
+{
+    GByteArray *reply = reply_data;
+    if (size * count > MAX_REPLY_BYTES - reply->len)
+        return 0;
+    g_byte_array_append(reply, (const guint8 *)data, size * count);
+    return size * count;
+}
+
+static int on_progress(void *data, curl_off_t to_get G_GNUC_UNUSED, curl_off_t got G_GNUC_UNUSED, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    const HttpRequest *request = data;
+    if (request->progress)
+        request->progress((uint64_t)sent, (uint64_t)to_send, request->progress_data);
+    return 0;
+}
+
+static void prepare(HttpClient *client, const HttpRequest *request, GByteArray *reply)
+{
+    CURL *curl = client->curl;
+    g_autofree char *url = g_strconcat(client->server, request->path, NULL);
+    client->failure[0] = '\0';
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "anneal/" ANNEAL_VERSION);
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->token);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->failure);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
+                     (long)(request->patience_s ? request->patience_s : DEFAULT_PATIENCE_S));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply_data);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, request);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    /* A proxy cannot reach our loopback, and should not see the token. */
+    if (client->is_loopback)
+        curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+}
+
+static HeaderList *make_headers(const HttpRequest *request)
+{
+    HeaderList *headers = curl_slist_append(NULL, request->json ? "Content-Type: application/json"
+                                                                : "Content-Type: application/octet-stream");
+    if (request->if_none_match) {
+        g_autofree char *line = g_strdup_printf("If-None-Match: \"%s\"", request->if_none_match);
+        headers = curl_slist_append(headers, line);
+    }
+    return headers;
+}
+
+static void attach_memory(CURL *curl, const char *data, size_t size)
+{
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, data ? data : "");
+}
+
+static FILE *attach_file(CURL *curl, const char *path, GError **error)
+{
+    g_autoptr(FILE) file = fopen(path, "rbe");
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) != 0) {
+        error_set(error, ANNEAL_ERROR_INVALID, "check the path", "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_READDATA, file);
+    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)status.st_size);
+    return g_steal_pointer(&file);
+}
+
+static void set_transport_error(const HttpClient *client, CURLcode result, GError **error)
+{
+    const char *cause = client->failure[0] ? client->failure : curl_easy_strerror(result);
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        error_set(error, ANNEAL_ERROR_DENIED,
+                  "add the authority that signed its certificate to this host's trusted ones",
+                  "cannot trust the server at %s: %s", client->server, cause);
+    else
+        error_set(error, ANNEAL_ERROR_UNAVAILABLE,
+                  "start `anneal server`, or point ANNEAL_SERVER or --server at a running one",
+                  "cannot reach the server at %s: %s", client->server, cause);
+}
+
+GBytes *http_client_send(HttpClient *client, const HttpRequest *request, GError **error)
+{
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    g_autoptr(HeaderList) headers = make_headers(request);
+    g_autofree char *json = request->json ? json_dumps(request->json, JSON_COMPACT) : NULL;
+    prepare(client, request, reply);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
+    if (json)
+        attach_memory(client->curl, json, strlen(json));
+    if (request->bytes)
+        attach_memory(client->curl, g_bytes_get_data(request->bytes, NULL), g_bytes_get_size(request->bytes));
+    g_autoptr(FILE) file = request->file ? attach_file(client->curl, request->file, error) : NULL;
+    if (request->file && !file)
+        return NULL;
+
+    CURLcode result = curl_easy_perform(client->curl);
+    if (result != CURLE_OK) {
+        set_transport_error(client, result, error);
+        return NULL;
+    }
+    g_autoptr(GBytes) body = g_byte_array_free_to_bytes(g_steal_pointer(&reply));
+    unsigned status = http_client_status(client);
+    if (status / 100 != 2 && status != 304) {
+        http_error_decode(client->server, status, body, error);
+        return NULL;
+    }
+    return g_steal_pointer(&body);
+}
+
+json_t *http_client_send_json(HttpClient *client, const HttpRequest *request, GError **error)
+{
+    g_autoptr(GBytes) body = http_client_send(client, request, error);
+    if (!body)
+        return NULL;
+    g_autoptr(json_t) reply = json_loadb(g_bytes_get_data(body, NULL), g_bytes_get_size(body), 0, NULL);
+    if (!json_is_object(reply)) {
+        error_set(error, ANNEAL_ERROR_UNAVAILABLE, "check that ANNEAL_SERVER or --server names an Anneal server",
+                  "the reply from %s is not Anneal's", client->server);
+        return NULL;
+    }
+    return g_steal_pointer(&reply);
+}
+
+bool http_client_check(HttpClient *client, GError **error)
+{
+    g_autoptr(json_t) reply = http_client_send_json(client, &(HttpRequest){.path = "/v1/whoami"}, error);
+    return reply != NULL;
+}
+
+bool http_client_post_batch(HttpClient *client, GBytes *batch, GError **error)
+{
+    const HttpRequest request = {.method = "POST", .path = "/v1/batches", .bytes = batch};
+    g_autoptr(json_t) reply = http_client_send_json(client, &request, error);
+    if (reply && !json_is_true(json_object_get(reply, "stored")))
+        return error_fail(error, ANNEAL_ERROR_UNAVAILABLE,
+                          "check that ANNEAL_SERVER or --server names an Anneal server",
+                          "%s did not acknowledge the batch", client->server);
+    return reply != NULL;
+}
+
+void http_query_add(GString *path, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
+    g_string_append_uri_escaped(path, value, NULL, FALSE);
+}
