@@ -2,6 +2,9 @@ anneal_layer(base
     SOURCES
         build_id.c
         cursor.c
+        elf_file.c
+        elf_identity.c
+        elf_image.c
         error.c
         http_client.c
         http_error.c

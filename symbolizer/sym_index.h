@@ -37,9 +37,23 @@ typedef struct {
     bool has_discriminators;
     bool has_fs_discriminators; /* LLVM's flow-sensitive ones */
     bool has_pseudo_probes;
+    bool has_unique_names; /* clang's -funique-internal-linkage-names */
+    bool is_bolt_output;
+    BuildId missing_alt;          /* the dwz alt file that was needed and not given; size 0 if none */
+    uint32_t missing_split_units; /* units whose .dwo was not given */
+    /* Bytes of code that have a name, a line, and a function with a start line. */
+    uint64_t named_bytes, line_bytes, scope_bytes;
 } SymIndexInfo;
 
 const SymIndexInfo *sym_index_info(const SymIndex *index);
+
+/* The bytes of the file that the index maps. */
+size_t sym_index_size(const SymIndex *index);
+
+typedef enum { SYM_SECTION_PSEUDO_PROBE, SYM_SECTION_PSEUDO_PROBE_DESC } SymSection;
+
+/* An ELF section kept as it was; *size is 0 if the build has none. */
+const uint8_t *sym_index_section(const SymIndex *index, SymSection section, size_t *size);
 
 typedef struct {
     const char *function; /* the linkage name, else the plain name; "" if unknown */
@@ -71,3 +85,14 @@ typedef struct {
 size_t sym_index_piece_count(const SymIndex *index);
 SymPiece sym_index_piece(const SymIndex *index, size_t number);
 bool sym_index_find_piece(const SymIndex *index, uint64_t address, size_t *number);
+
+/* An ELF symbol of code. Of several at one address, the index keeps the one that llvm-symbolizer prints. */
+typedef struct {
+    uint64_t begin, end;
+    const char *name;
+} SymSymbol;
+
+/* Symbols are numbered in address order and do not overlap. */
+size_t sym_index_symbol_count(const SymIndex *index);
+SymSymbol sym_index_symbol(const SymIndex *index, size_t number);
+bool sym_index_find_symbol(const SymIndex *index, uint64_t address, size_t *number);
