@@ -1,1 +1,6 @@
-anneal_layer(wire SOURCES counts.c USES base)
+anneal_protobuf(anneal_batch_proto batch.proto)
+anneal_layer(wire
+    SOURCES batch.c batch_codec.c branch_stack.c counts.c counts_codec.c frame.c
+    USES base
+    PACKAGES libzstd
+    LIBRARIES anneal_batch_proto)

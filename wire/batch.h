@@ -66,6 +66,10 @@ void batch_set_text(char **field, const char *text);
 /* Appends an empty entry, which the batch owns. */
 BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path);
 
+/* Gives ranges and branches that were counted in any unit the unit of wire/counts.h: it scales them all by one factor,
+ * so that together they weigh the CPU time of the batch's traced samples. */
+void batch_weigh_traces(Batch *batch);
+
 /* One zstd frame with a checksum, holding the Batch message of batch.proto. */
 GBytes *batch_encode(const Batch *batch);
 /* Decodes exactly one batch, checking every limit and invariant stated here. */

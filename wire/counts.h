@@ -24,6 +24,8 @@ typedef struct {
     uint32_t to_length; /* ranges only */
 } CountRow;
 
+enum { COUNT_MAX_RANGE_BYTES = 1 << 20, COUNT_MAX_INSTRUCTION_BYTES = 15 };
+
 typedef struct Counts Counts;
 
 Counts *counts_new(void);
@@ -34,10 +36,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counts, counts_free)
 void counts_add(Counts *counts, CountKind kind, CountRow row);
 /* Adds every row of other, with its count multiplied by weight. A weight of 1 is exact. */
 void counts_merge(Counts *counts, Counts *other, double weight);
+/* Multiplies the counts of one kind. Here and in a merge, a row that rounds to 0 is dropped. */
+void counts_scale(Counts *counts, CountKind kind, double weight);
 
 /* The rows of a kind, distinct and sorted by (from, to). Valid until counts is next changed.
  * The first call after a change sorts, so threads may share counts only once it has been made. */
 const CountRow *counts_rows(Counts *counts, CountKind kind, size_t *length);
+/* Count times bytes, summed over the ranges. */
+double counts_range_bytes(Counts *counts);
 bool counts_is_empty(Counts *counts);
 
 /* The stored form: one zstd frame with a checksum. Equal counts give equal bytes. */

@@ -1,0 +1,1 @@
+anneal_fuzzer(fuzz_batch.c USES wire)

@@ -1,0 +1,118 @@
+#include "wire/batch.h"
+
+#include <sodium/randombytes.h>
+#include <string.h>
+
+const char *sample_source_name(SampleSource source)
+{
+    static const char *const names[SOURCE_KINDS] = {"timer", "lookahead", "hardware"};
+    return names[source];
+}
+
+static void tally_clear(gpointer line)
+{
+    g_free(((Tally *)line)->reason);
+}
+
+GArray *tally_new(void)
+{
+    GArray *tally = g_array_new(FALSE, FALSE, sizeof(Tally));
+    g_array_set_clear_func(tally, tally_clear);
+    return tally;
+}
+
+void tally_add(GArray *tally, const char *reason, uint64_t count)
+{
+    if (count == 0)
+        return;
+    for (guint i = 0; i < tally->len; i++) {
+        Tally *line = &g_array_index(tally, Tally, i);
+        if (strcmp(line->reason, reason) == 0) {
+            line->count += count;
+            return;
+        }
+    }
+    Tally line = {g_strdup(reason), count};
+    g_array_append_val(tally, line);
+}
+
+uint64_t tally_total(const GArray *tally)
+{
+    uint64_t total = 0;
+    for (guint i = 0; i < tally->len; i++)
+        total += g_array_index(tally, Tally, i).count;
+    return total;
+}
+
+static void batch_binary_free(gpointer data)
+{
+    BatchBinary *binary = data;
+    g_free(binary->path);
+    g_array_unref(binary->trace_ends);
+    counts_free(binary->counts);
+    g_free(binary);
+}
+
+Batch *batch_new(void)
+{
+    Batch *batch = g_new0(Batch, 1);
+    randombytes_buf(batch->id, sizeof batch->id);
+    batch->host = g_strdup("");
+    batch->service = g_strdup("");
+    batch->arch = g_strdup("");
+    batch->event = g_strdup("");
+    batch->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    batch->dropped = tally_new();
+    batch->binaries = g_ptr_array_new_with_free_func(batch_binary_free);
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    if (!batch)
+        return;
+    g_free(batch->host);
+    g_free(batch->service);
+    g_free(batch->arch);
+    g_free(batch->event);
+    g_hash_table_unref(batch->labels);
+    g_array_unref(batch->dropped);
+    g_ptr_array_unref(batch->binaries);
+    g_free(batch);
+}
+
+void batch_set_text(char **field, const char *text)
+{
+    char *valid = g_utf8_make_valid(text, -1);
+    if (strlen(valid) > BATCH_MAX_TEXT)
+        *g_utf8_prev_char(valid + BATCH_MAX_TEXT + 1) = '\0';
+    g_free(*field);
+    *field = valid;
+}
+
+BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path)
+{
+    BatchBinary *binary = g_new0(BatchBinary, 1);
+    binary->id = *id;
+    batch_set_text(&binary->path, path);
+    binary->trace_ends = tally_new();
+    binary->counts = counts_new();
+    g_ptr_array_add(batch->binaries, binary);
+    return binary;
+}
+
+void batch_weigh_traces(Batch *batch)
+{
+    double traced_ns = 0, bytes = 0;
+    for (guint i = 0; i < batch->binaries->len; i++) {
+        BatchBinary *binary = batch->binaries->pdata[i];
+        if (binary->samples)
+            traced_ns += (double)binary->cpu_ns * (double)binary->traced / (double)binary->samples;
+        bytes += counts_range_bytes(binary->counts);
+    }
+    for (guint i = 0; bytes > 0 && i < batch->binaries->len; i++) {
+        BatchBinary *binary = batch->binaries->pdata[i];
+        counts_scale(binary->counts, COUNT_RANGE, traced_ns / bytes);
+        counts_scale(binary->counts, COUNT_BRANCH, traced_ns / bytes);
+    }
+}

@@ -1,0 +1,216 @@
+/* Batches to and from bytes. */
+#include <inttypes.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "wire/batch.h"
+#include "wire/counts_codec.h"
+
+enum { BATCH_VERSION = 1 };
+
+/* Above anything real, and low enough that the sums over a batch cannot overflow. */
+static const uint64_t MAX_SAMPLES = UINT64_C(1) << 40;
+/* Times are stored as signed numbers. */
+static const uint64_t MAX_NANOSECONDS = INT64_MAX;
+
+static Pb__Tally **tally_to_message(const GArray *tally, size_t *length, Arena *arena)
+{
+    Pb__Tally **lines = arena_array(arena, *length = tally->len, sizeof(void *));
+    for (guint i = 0; i < tally->len; i++) {
+        lines[i] = arena_message(arena, &pb__tally__descriptor);
+        lines[i]->reason = g_array_index(tally, Tally, i).reason;
+        lines[i]->count = g_array_index(tally, Tally, i).count;
+    }
+    return lines;
+}
+
+static Pb__Label **labels_to_message(GHashTable *labels, size_t *length, Arena *arena)
+{
+    Pb__Label **pairs = arena_array(arena, g_hash_table_size(labels), sizeof(void *));
+    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(labels), (GCompareFunc)g_strcmp0);
+    for (GList *key = keys; key; key = key->next) {
+        Pb__Label *pair = pairs[(*length)++] = arena_message(arena, &pb__label__descriptor);
+        pair->key = key->data;
+        pair->value = g_hash_table_lookup(labels, key->data);
+    }
+    return pairs;
+}
+
+static Pb__Binary *binary_to_message(BatchBinary *binary, Arena *arena)
+{
+    Pb__Binary *message = arena_message(arena, &pb__binary__descriptor);
+    message->build_id = (ProtobufCBinaryData){binary->id.size, binary->id.bytes};
+    message->path = binary->path;
+    message->samples = binary->samples;
+    message->traced = binary->traced;
+    message->cpu_ns = binary->cpu_ns;
+    message->trace_ends = tally_to_message(binary->trace_ends, &message->n_trace_ends, arena);
+    message->counts = counts_to_message(binary->counts, arena);
+    return message;
+}
+
+GBytes *batch_encode(const Batch *batch)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Pb__Batch message = PB__BATCH__INIT;
+    message.version = BATCH_VERSION;
+    message.id = (ProtobufCBinaryData){sizeof batch->id, (uint8_t *)batch->id};
+    message.host = batch->host;
+    message.service = batch->service;
+    message.arch = batch->arch;
+    message.labels = labels_to_message(batch->labels, &message.n_labels, arena);
+    message.start_ns = batch->start_ns;
+    message.end_ns = batch->end_ns;
+    message.source = batch->source;
+    message.event = batch->event;
+    message.period = batch->period;
+    message.samples_taken = batch->samples_taken;
+    message.dropped = tally_to_message(batch->dropped, &message.n_dropped, arena);
+    message.binaries = arena_array(arena, message.n_binaries = batch->binaries->len, sizeof(void *));
+    for (guint i = 0; i < batch->binaries->len; i++)
+        message.binaries[i] = binary_to_message(batch->binaries->pdata[i], arena);
+    return frame_pack(&message.base);
+}
+
+static bool check_limit(const char *what, uint64_t value, uint64_t limit, GError **error)
+{
+    return value <= limit || error_fail(error, ANNEAL_ERROR_TOO_LARGE, NULL,
+                                        "it has %" PRIu64 " %s, past the limit of %" PRIu64, value, what, limit);
+}
+
+static bool check_text(const char *text, GError **error)
+{
+    return check_limit("bytes in one string", strlen(text), BATCH_MAX_TEXT, error) &&
+           (g_utf8_validate(text, -1, NULL) || error_fail(error, ANNEAL_ERROR_INVALID, NULL, "a string is not UTF-8"));
+}
+
+static bool read_text(char **field, const char *text, GError **error)
+{
+    if (!check_text(text, error))
+        return false;
+    batch_set_text(field, text);
+    return true;
+}
+
+static bool read_tally(GArray *tally, Pb__Tally *const *lines, size_t length, GError **error)
+{
+    if (!check_limit("reasons in one tally", length, BATCH_MAX_LABELS, error))
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        if (!check_text(lines[i]->reason, error) || !check_limit("samples", lines[i]->count, MAX_SAMPLES, error))
+            return false;
+        tally_add(tally, lines[i]->reason, lines[i]->count);
+    }
+    return true;
+}
+
+static bool read_labels(Batch *batch, const Pb__Batch *message, GError **error)
+{
+    if (!check_limit("labels", message->n_labels, BATCH_MAX_LABELS, error))
+        return false;
+    for (size_t i = 0; i < message->n_labels; i++) {
+        const Pb__Label *pair = message->labels[i];
+        if (!check_text(pair->key, error) || !check_text(pair->value, error))
+            return false;
+        g_hash_table_insert(batch->labels, g_strdup(pair->key), g_strdup(pair->value));
+    }
+    return true;
+}
+
+static BatchBinary *read_binary(Batch *batch, const Pb__Binary *message, GError **error)
+{
+    BuildId id;
+    if (!build_id_from_bytes(&id, message->build_id.data, message->build_id.len, error) ||
+        !check_text(message->path, error) || !check_limit("samples", message->samples, MAX_SAMPLES, error) ||
+        !check_limit("traced samples in a binary", message->traced, message->samples, error) ||
+        !check_limit("nanoseconds of CPU time", message->cpu_ns, MAX_NANOSECONDS, error))
+        return NULL;
+    BatchBinary *binary = batch_add_binary(batch, &id, message->path);
+    binary->samples = message->samples;
+    binary->traced = message->traced;
+    binary->cpu_ns = message->cpu_ns;
+    bool ok = read_tally(binary->trace_ends, message->trace_ends, message->n_trace_ends, error) &&
+              counts_add_message(binary->counts, message->counts, error);
+    return ok ? binary : NULL;
+}
+
+static bool read_samples(Batch *batch, const Pb__Batch *message, GError **error)
+{
+    if (!read_tally(batch->dropped, message->dropped, message->n_dropped, error) ||
+        !check_limit("binaries", message->n_binaries, BATCH_MAX_BINARIES, error))
+        return false;
+    g_autoptr(GHashTable) seen = g_hash_table_new(build_id_hash, build_id_equal);
+    uint64_t accounted = tally_total(batch->dropped);
+    for (size_t i = 0; i < message->n_binaries; i++) {
+        BatchBinary *binary = read_binary(batch, message->binaries[i], error);
+        if (!binary)
+            return false;
+        if (!g_hash_table_add(seen, &binary->id))
+            return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "it lists %s twice", build_id_hex(&binary->id).text);
+        accounted += binary->samples;
+    }
+    batch->samples_taken = message->samples_taken;
+    return accounted == batch->samples_taken ||
+           error_fail(error, ANNEAL_ERROR_INVALID, NULL, "it took %" PRIu64 " samples but accounts for %" PRIu64,
+                      batch->samples_taken, accounted);
+}
+
+static bool read_header(Batch *batch, const Pb__Batch *message, GError **error)
+{
+    if (message->version > BATCH_VERSION || message->source >= SOURCE_KINDS)
+        return error_fail(error, ANNEAL_ERROR_INVALID, "upgrade anneal", "a newer sampler wrote it");
+    if (message->version == 0 || message->id.len != BATCH_ID_BYTES)
+        return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "it has no version or no id");
+    if (message->start_ns > message->end_ns || message->end_ns > MAX_NANOSECONDS)
+        return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its time window is impossible");
+    memcpy(batch->id, message->id.data, BATCH_ID_BYTES);
+    batch->start_ns = message->start_ns;
+    batch->end_ns = message->end_ns;
+    batch->source = message->source;
+    batch->period = message->period;
+    return check_limit("events a sample", message->period, MAX_NANOSECONDS, error) &&
+           read_text(&batch->host, message->host, error) && read_text(&batch->service, message->service, error) &&
+           read_text(&batch->arch, message->arch, error) && read_text(&batch->event, message->event, error);
+}
+
+static bool read_batch(Batch *batch, GBytes *bytes, GError **error)
+{
+    if (!check_limit("bytes", g_bytes_get_size(bytes), BATCH_MAX_BYTES, error))
+        return false;
+    g_autoptr(Arena) arena = arena_new();
+    const Pb__Batch *message = frame_unpack(bytes, &pb__batch__descriptor, BATCH_MAX_UNPACKED_BYTES, arena, error);
+    return message && read_header(batch, message, error) && read_labels(batch, message, error) &&
+           read_samples(batch, message, error);
+}
+
+Batch *batch_decode(GBytes *bytes, GError **error)
+{
+    g_autoptr(Batch) batch = batch_new();
+    g_autoptr(GError) cause = NULL;
+    if (read_batch(batch, bytes, &cause))
+        return g_steal_pointer(&batch);
+    const char *remedy = cause->code == ANNEAL_ERROR_TOO_LARGE ? "sample in shorter windows (anneal-sampler --interval)"
+                                                               : "use the batch exactly as anneal-sampler wrote it";
+    error_set(error, cause->code, error_remedy(cause) ? error_remedy(cause) : remedy, "the batch was refused: %s",
+              cause->message);
+    return NULL;
+}
+
+bool batch_file_detect(const Cursor *file)
+{
+    Cursor peek = *file;
+    uint32_t magic;
+    return cursor_u32(&peek, &magic, NULL) && magic == ZSTD_MAGICNUMBER;
+}
+
+GBytes *batch_file_next(Cursor *file, GError **error)
+{
+    size_t size = ZSTD_findFrameCompressedSize(file->at, cursor_remaining(file));
+    if (ZSTD_isError(size)) {
+        error_set(error, ANNEAL_ERROR_INVALID, "copy the file again, after the sampler has exited",
+                  "the batch at offset %zu is cut short or damaged", cursor_offset(file));
+        return NULL;
+    }
+    const uint8_t *data;
+    return cursor_take(file, size, &data, error) ? g_bytes_new_static(data, size) : NULL;
+}
