@@ -28,7 +28,7 @@ add_subdirectory(wire)
 # add_subdirectory(bpf)
 # add_subdirectory(sampler)
 
-# add_subdirectory(symbolizer)
+add_subdirectory(symbolizer)
 
 # add_subdirectory(pgo)
 

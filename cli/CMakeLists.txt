@@ -1,5 +1,21 @@
 anneal_layer(cli
     SOURCES
+        cmd_symbolize.c
         options.c
-    USES base wire)
-anneal_program(anneal main.c cli)
+        symbolize_local.c
+        symbolize_options.c
+        symbolize_stream.c
+    USES base wire symbolizer)
+
+# front.c says why there are two programs.
+add_executable(anneal_whole main.c)
+target_link_libraries(anneal_whole PRIVATE anneal_cli)
+set_target_properties(anneal_whole PROPERTIES
+    OUTPUT_NAME anneal RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/anneal)
+install(TARGETS anneal_whole DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/anneal)
+
+anneal_program(anneal front.c cli)
+add_dependencies(anneal anneal_whole)
+file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/anneal/anneal)
+target_compile_definitions(anneal PRIVATE
+    ANNEAL_WHOLE_BUILT="libexec/anneal/anneal" ANNEAL_WHOLE_INSTALLED="${installed}")

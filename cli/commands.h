@@ -4,3 +4,5 @@
 #include "base/error.h"
 
 typedef bool CommandFunc(int argc, char **argv, GError **error);
+
+CommandFunc cmd_symbolize;

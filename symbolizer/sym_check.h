@@ -6,6 +6,7 @@
 typedef struct {
     const char *code;     /* stable, such as "no_discriminators" */
     bool blocks_profiles; /* otherwise profiles are only poorer */
+    bool spoils_answers;  /* whether symbolized frames suffer too */
     char *cause, *remedy;
 } SymFinding;
 

@@ -6,9 +6,15 @@
 
 enum { SYM_MAX_FRAMES = 256 };
 
+/* Rises whenever the format or the answers change. An index of another version does not open, and is made again
+ * from its debug files, so whoever stores indexes should put this in their names. */
+enum { SYM_INDEX_VERSION = 1 };
+
 typedef struct SymIndex SymIndex;
 
 SymIndex *sym_index_open(const char *path, GError **error);
+/* Keeps a reference to bytes, which must start at a multiple of 8. */
+SymIndex *sym_index_from_bytes(GBytes *bytes, GError **error);
 void sym_index_free(SymIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymIndex, sym_index_free)
 
@@ -32,8 +38,8 @@ typedef struct {
     BuildId id;
     uint16_t machine; /* EM_* */
     SymDetail detail;
-    SymCompiler compiler; /* the one that made most of the code */
-    uint32_t compiler_major;
+    SymCompiler compiler;    /* the one that made most of the code */
+    uint32_t compiler_major; /* for Rust and Go, the number after "1." */
     bool has_discriminators;
     bool has_fs_discriminators; /* LLVM's flow-sensitive ones */
     bool has_pseudo_probes;
@@ -41,13 +47,15 @@ typedef struct {
     bool is_bolt_output;
     BuildId missing_alt;          /* the dwz alt file that was needed and not given; size 0 if none */
     uint32_t missing_split_units; /* units whose .dwo was not given */
+    uint32_t damaged_units;       /* units that could not be read, and were left out */
     /* Bytes of code that have a name, a line, and a function with a start line. */
     uint64_t named_bytes, line_bytes, scope_bytes;
+    uint64_t bare_line_bytes; /* compiled code with lines but no start line, as from plain -gline-tables-only */
 } SymIndexInfo;
 
 const SymIndexInfo *sym_index_info(const SymIndex *index);
 
-/* The bytes of the file that the index maps. */
+/* The most memory that the index can come to hold: its mapping, and its demangled names once they are used. */
 size_t sym_index_size(const SymIndex *index);
 
 typedef enum { SYM_SECTION_PSEUDO_PROBE, SYM_SECTION_PSEUDO_PROBE_DESC } SymSection;
@@ -62,15 +70,19 @@ typedef struct {
     /* The place in function: the instruction's own in the innermost frame, else that of the inlined call. */
     uint32_t line, column;
     uint32_t discriminator; /* as the compiler wrote it */
+    uint32_t name_number;   /* for sym_index_demangled; equal numbers mean equal names */
 } SymFrame;
+
+/* A frame's function as people write it: demangled if it is C++ or Rust, else unchanged. */
+const char *sym_index_demangled(const SymIndex *index, uint32_t name_number);
 
 /* The half-open range of addresses around a lookup that have the same answer. */
 typedef struct {
     uint64_t begin, end;
 } SymSpan;
 
-/* Fills frames, innermost first, and returns how many; 0 where nothing is known. Sets *span in either case,
- * so stepping to span->end walks any range of addresses. */
+/* Fills frames, innermost first, and returns how many; 0 where nothing is known. Code that the debug info gives no
+ * function takes its symbol's name. Unless span is NULL it is always set, so stepping to span->end walks any range. */
 size_t sym_index_lookup(const SymIndex *index, uint64_t address, SymFrame frames[SYM_MAX_FRAMES], SymSpan *span);
 
 /* One contiguous piece of a function's machine code. A function split into hot and cold has several. */

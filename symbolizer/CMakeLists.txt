@@ -1,0 +1,39 @@
+anneal_layer(symbolizer
+    SOURCES
+        code_unit.c
+        debug_search.c
+        demangle.c
+        dwarf/functions.c
+        dwarf/lines.c
+        dwarf/ranges.c
+        dwarf/reader.c
+        dwarf/scopes.c
+        dwarf/sections.c
+        dwarf/split.c
+        elf/build_files.c
+        elf/inflate.c
+        elf/input.c
+        elf/links.c
+        elf/symbols.c
+        go/module.c
+        go/reader.c
+        index/list.c
+        index/packed_table.c
+        index/summary.c
+        index/text_pool.c
+        index/writer.c
+        index_build.c
+        indexer.c
+        indexer_child.c
+        intervals.c
+        local_index.c
+        parallel.c
+        sandbox.c
+        sym_check.c
+        sym_index.c
+        sym_printer.c
+        sym_request.c
+    USES base
+    PACKAGES libdw liblzma libzstd zlib
+    LIBRARIES iberty)
+target_compile_options(anneal_symbolizer PRIVATE -fopenmp-simd)

@@ -1,0 +1,192 @@
+#include "symbolizer/index/packed_table.h"
+
+G_STATIC_ASSERT(sizeof(PackedBlock) == 20 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
+
+/* A field is read with one 8-byte load, which may reach this far past the last block. */
+enum { SLACK_BYTES = 8, BYTES_PER_BIT_OF_WIDTH = PACKED_BLOCK_ROWS / 8, WORD_BYTES = 4 };
+
+void packed_writer_init(PackedWriter *writer, bool is_keyed)
+{
+    *writer = (PackedWriter){
+        .is_keyed = is_keyed, .keys = g_string_new(NULL), .blocks = g_string_new(NULL), .bits = g_string_new(NULL)};
+}
+
+void packed_writer_clear(PackedWriter *writer)
+{
+    g_string_free(writer->keys, TRUE);
+    g_string_free(writer->blocks, TRUE);
+    g_string_free(writer->bits, TRUE);
+}
+
+static uint8_t bits_for(uint64_t value)
+{
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static uint64_t load(const uint8_t *bits, size_t at)
+{
+    uint64_t word;
+    memcpy(&word, bits + at / 8, sizeof word);
+    return word >> at % 8;
+}
+
+/* Fields are stored in order, so the bits above `at` are still zero. */
+static void store(uint8_t *bits, size_t at, uint64_t value)
+{
+    uint64_t word = bits[at / 8] | value << at % 8;
+    memcpy(bits + at / 8, &word, sizeof word);
+}
+
+/* Makes a column's values small, keeping 0 as it is, and returns what to add back. */
+static uint32_t subtract_base(PackedRow *rows, size_t count, size_t column)
+{
+    uint32_t base = UINT32_MAX;
+    for (size_t i = 0; i < count; i++)
+        base = MIN(base, rows[i].values[column] - 1);
+    for (size_t i = 0; i < count; i++)
+        rows[i].values[column] -= rows[i].values[column] ? base : 0;
+    return base;
+}
+
+static PackedBlock measure_block(PackedRow *rows, size_t count)
+{
+    PackedBlock block = {.key_bits = bits_for(rows[count - 1].key - rows[0].key)};
+    if (block.key_bits > 56)
+        block.key_bits = 64;
+    for (size_t column = 0; column < PACKED_VALUES; column++) {
+        if (column < PACKED_BASED_VALUES)
+            block.bases[column] = subtract_base(rows, count, column);
+        uint32_t used = 0;
+        for (size_t i = 0; i < count; i++)
+            used |= rows[i].values[column];
+        block.bits[column] = bits_for(used);
+        block.row_bits += block.bits[column];
+    }
+    return block;
+}
+
+static size_t block_bytes(const PackedBlock *block)
+{
+    return (size_t)(block->key_bits + block->row_bits) * BYTES_PER_BIT_OF_WIDTH;
+}
+
+static void write_block(PackedWriter *writer, size_t count)
+{
+    PackedRow *rows = writer->pending;
+    PackedBlock block = measure_block(rows, count);
+    block.offset = writer->bits->len / WORD_BYTES;
+
+    uint8_t bits[sizeof writer->pending + SLACK_BYTES] = {0};
+    for (size_t i = 0; i < count; i++)
+        store(bits, i * block.key_bits, rows[i].key - rows[0].key);
+    size_t at = PACKED_BLOCK_ROWS * block.key_bits;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t column = 0; column < PACKED_VALUES; at += block.bits[column++])
+            store(bits, at, rows[i].values[column]);
+    }
+    if (writer->is_keyed)
+        g_string_append_len(writer->keys, (const char *)&rows[0].key, sizeof rows[0].key);
+    g_string_append_len(writer->blocks, (const char *)&block, sizeof block);
+    g_string_append_len(writer->bits, (const char *)bits, (gssize)block_bytes(&block));
+}
+
+uint32_t packed_writer_add(PackedWriter *writer, const PackedRow *row)
+{
+    writer->pending[writer->count++ % PACKED_BLOCK_ROWS] = *row;
+    if (writer->count % PACKED_BLOCK_ROWS == 0)
+        write_block(writer, PACKED_BLOCK_ROWS);
+    return writer->count;
+}
+
+GBytes *packed_writer_finish(PackedWriter *writer)
+{
+    if (writer->count % PACKED_BLOCK_ROWS)
+        write_block(writer, writer->count % PACKED_BLOCK_ROWS);
+    uint32_t head[] = {writer->count, writer->is_keyed};
+    GString *table = g_string_new_len((const char *)head, sizeof head);
+    const GString *parts[] = {writer->keys, writer->blocks, writer->bits};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append_len(table, parts[i]->str, (gssize)parts[i]->len);
+    g_string_append_len(table, (const char[SLACK_BYTES]){0}, SLACK_BYTES);
+    return g_string_free_to_bytes(table);
+}
+
+bool packed_table_open(PackedTable *table, Cursor bytes, GError **error)
+{
+    uint32_t count, is_keyed;
+    if (!cursor_u32(&bytes, &count, error) || !cursor_u32(&bytes, &is_keyed, error))
+        return false;
+    table->count = count;
+    table->block_count = (table->count + PACKED_BLOCK_ROWS - 1) / PACKED_BLOCK_ROWS;
+    table->key_count = is_keyed ? table->block_count : 0;
+    const uint8_t *keys, *blocks;
+    if (!cursor_take(&bytes, table->key_count * sizeof *table->keys, &keys, error) ||
+        !cursor_take(&bytes, table->block_count * sizeof *table->blocks, &blocks, error))
+        return false;
+    table->keys = (const uint64_t *)keys;
+    table->blocks = (const PackedBlock *)blocks;
+    table->bits = bytes.at;
+    table->bits_size = cursor_remaining(&bytes);
+    return true;
+}
+
+/* NULL if the block reaches outside the table. */
+static const uint8_t *block_bits(const PackedTable *table, const PackedBlock *block)
+{
+    size_t offset = (size_t)block->offset * WORD_BYTES;
+    return offset + block_bytes(block) + SLACK_BYTES <= table->bits_size ? table->bits + offset : NULL;
+}
+
+static uint64_t mask(unsigned bits)
+{
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+
+/* Both searches choose without branching, since random addresses make every branch a coin toss. */
+size_t packed_table_rows_up_to(const PackedTable *table, uint64_t key)
+{
+    if (table->key_count == 0 || key < table->keys[0])
+        return 0;
+    size_t number = 0;
+    for (size_t left = table->key_count; left > 1; left -= left / 2)
+        number += table->keys[number + left / 2] <= key ? left / 2 : 0;
+
+    const PackedBlock *block = &table->blocks[number];
+    const uint8_t *bits = block_bits(table, block);
+    if (!bits)
+        return 0;
+    uint64_t distance = key - table->keys[number], key_mask = mask(block->key_bits);
+    size_t first = number * PACKED_BLOCK_ROWS, row = 0;
+    for (size_t left = MIN(table->count - first, PACKED_BLOCK_ROWS); left > 1; left -= left / 2)
+        row += (load(bits, (row + left / 2) * block->key_bits) & key_mask) <= distance ? left / 2 : 0;
+    return first + row + 1;
+}
+
+uint64_t packed_table_key(const PackedTable *table, size_t row)
+{
+    size_t number = row / PACKED_BLOCK_ROWS;
+    if (row >= table->count || number >= table->key_count)
+        return UINT64_MAX;
+    const PackedBlock *block = &table->blocks[number];
+    const uint8_t *bits = block_bits(table, block);
+    size_t at = row % PACKED_BLOCK_ROWS * block->key_bits;
+    return table->keys[number] + (bits ? load(bits, at) & mask(block->key_bits) : 0);
+}
+
+void packed_table_values(const PackedTable *table, size_t row, uint32_t values[PACKED_VALUES])
+{
+    const PackedBlock *block = row < table->count ? &table->blocks[row / PACKED_BLOCK_ROWS] : NULL;
+    const uint8_t *bits = block ? block_bits(table, block) : NULL;
+    if (!bits) {
+        memset(values, 0, PACKED_VALUES * sizeof *values);
+        return;
+    }
+    size_t at = PACKED_BLOCK_ROWS * block->key_bits + row % PACKED_BLOCK_ROWS * block->row_bits;
+    size_t end = at + block->row_bits;
+#pragma GCC unroll 6
+    for (size_t column = 0; column < PACKED_VALUES; column++) {
+        uint32_t value = load(bits, MIN(at, end)) & mask(block->bits[column] % 64);
+        values[column] = column < PACKED_BASED_VALUES && value ? value + block->bases[column] : value;
+        at += block->bits[column];
+    }
+}
