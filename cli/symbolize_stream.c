@@ -65,9 +65,9 @@ static bool check_input(const char *input, size_t length, size_t unanswered, GEr
 /* Spreadsheets on old Macs end lines with a lone carriage return. One that ends the input may yet get its newline. */
 static void end_lines_with_newlines(char *input, size_t length)
 {
-    for (char *at = input; (at = memchr(at, '\r', length - (size_t)(at - input))) && ++at < input + length;) {
-        if (*at != '\n' && *at != '\r')
-            at[-1] = '\n';
+    for (char *at = input, *end = input + length; (at = memchr(at, '\r', (size_t)(end - at))); at++) {
+        if (at + 1 < end && at[1] != '\n')
+            *at = '\n';
     }
 }
 

@@ -36,4 +36,4 @@ anneal_layer(symbolizer
     USES base
     PACKAGES libdw liblzma libzstd zlib
     LIBRARIES iberty)
-target_compile_options(anneal_symbolizer PRIVATE -fopenmp-simd)
+set_source_files_properties(sym_printer.c PROPERTIES COMPILE_OPTIONS -O3) # GCC vectorizes its scan of JSON text only then

@@ -65,7 +65,6 @@ static char *put_json_text(char *at, ListItem item)
 {
     /* Nearly every name and path is plain ASCII, which this loop, unlike the next, checks many bytes at a time. */
     uint8_t is_special = 0;
-#pragma omp simd reduction(| : is_special)
     for (size_t i = 0; i < item.length; i++)
         is_special |= ((int8_t)item.text[i] < ' ') | (item.text[i] == '"') | (item.text[i] == '\\');
     if (!is_special)
