@@ -30,7 +30,7 @@ add_subdirectory(wire)
 
 add_subdirectory(symbolizer)
 
-# add_subdirectory(pgo)
+add_subdirectory(pgo)
 
 # add_subdirectory(storage)
 # add_subdirectory(service)

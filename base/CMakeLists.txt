@@ -9,4 +9,5 @@ anneal_layer(base
         http_client.c
         http_error.c
         log.c
+        spelling.c
     PACKAGES glib-2.0 jansson libcurl libelf libsodium)

@@ -1,11 +1,13 @@
 anneal_layer(cli
     SOURCES
+        cmd_convert.c
         cmd_symbolize.c
+        convert_options.c
         options.c
         symbolize_local.c
         symbolize_options.c
         symbolize_stream.c
-    USES base wire symbolizer)
+    USES base wire symbolizer pgo)
 
 # front.c says why there are two programs.
 add_executable(anneal_whole main.c)

@@ -5,4 +5,5 @@
 
 typedef bool CommandFunc(int argc, char **argv, GError **error);
 
+CommandFunc cmd_convert;
 CommandFunc cmd_symbolize;

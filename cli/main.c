@@ -8,6 +8,7 @@ static const struct {
     const char *name, *summary;
     CommandFunc *run;
 } commands[] = {
+    {"convert", "Make a profile from a recording, with no server", cmd_convert},
     {"symbolize", "Print the functions, files and lines of addresses", cmd_symbolize},
     {NULL, NULL, NULL},
 };

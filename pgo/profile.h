@@ -17,6 +17,7 @@ typedef enum {
     SCHEME_LLVM_PROBES = 2, /* pseudo-probes in place of lines */
     SCHEME_GCC = 3,
     SCHEME_GO = 4,
+    SCHEME_LLVM_FS_PROBES = 5, /* pseudo-probes with flow-sensitive discriminators */
     SCHEME_KINDS,
 } ProfileScheme;
 
@@ -34,6 +35,7 @@ typedef struct {
 
 ProfileFlavor profile_flavor_of_build(const SymIndexInfo *info);
 ProfileFlavorName profile_flavor_name(ProfileFlavor flavor);
+bool profile_flavor_equal(ProfileFlavor a, ProfileFlavor b);
 ProfileFlavor profile_flavor(const Profile *profile);
 
 typedef enum {

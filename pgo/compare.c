@@ -1,0 +1,151 @@
+#include "pgo/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "pgo/builder.h"
+#include "pgo/outline.h"
+
+/* Ratios up to harmless change nothing that a compiler decides; from total on, the old count is simply wrong. */
+typedef struct {
+    double harmless, total;
+} Tolerance;
+
+/* Compilers sort functions only into hot and cold, which lie orders of magnitude apart, so a mix of work that
+ * swings with the time of day does not matter. Within a function they follow the ratios of lines more closely. */
+static const Tolerance FUNCTION_TOLERANCE = {4, 16}, LINE_TOLERANCE = {2, 8};
+
+/* A rebuild with the profile moves less than DRIFT_FLOOR. Noise shrinks with the root of the number of samples. */
+static const double DRIFT_FLOOR = 0.1, DRIFT_NOISE = 5;
+
+/* How badly, from 0 to 1, other underrates something whose share is own. */
+static double surprise(double own, double other, Tolerance tolerance)
+{
+    if (own <= other * tolerance.harmless)
+        return 0;
+    if (own >= other * tolerance.total)
+        return 1;
+    return log(own / other / tolerance.harmless) / log(tolerance.total / tolerance.harmless);
+}
+
+typedef struct {
+    double own_sum, other_sum, surprise;
+} ShapeComparison;
+
+static void sum_lines(const ProfileLine *own, const ProfileLine *other, void *data)
+{
+    ShapeComparison *shape = data;
+    shape->own_sum += (double)own->count;
+    shape->other_sum += (double)other->count;
+}
+
+static void compare_lines(const ProfileLine *own, const ProfileLine *other, void *data)
+{
+    ShapeComparison *shape = data;
+    double share = (double)own->count / shape->own_sum;
+    shape->surprise += share * surprise(share, (double)other->count / shape->other_sum, LINE_TOLERANCE);
+}
+
+static double shape_surprise(const ProfileScope *own, const ProfileScope *other)
+{
+    ShapeComparison shape = {0};
+    outline_each_common_line(own, other, sum_lines, &shape);
+    if (shape.own_sum > 0 && shape.other_sum > 0)
+        outline_each_common_line(own, other, compare_lines, &shape);
+    return shape.surprise;
+}
+
+/* The share of own's execution that other gets wrong. */
+static double share_mistaken(const Outline *own, const Outline *other)
+{
+    double mistaken = 0;
+    EACH_VALUE (const ProfileScope, function, own->flat->functions) {
+        const ProfileScope *counterpart = outline_function(other, function->function);
+        double share = outline_share(own, function->function);
+        if (!counterpart || outline_source_differs(function, counterpart)) {
+            mistaken += share;
+            continue;
+        }
+        mistaken += share * fmax(surprise(share, outline_share(other, function->function), FUNCTION_TOLERANCE),
+                                 shape_surprise(function, counterpart));
+    }
+    return mistaken;
+}
+
+double profile_drift(const Profile *published, const Profile *candidate)
+{
+    if (!profile_flavor_equal(published->flavor, candidate->flavor))
+        return 1;
+    g_autoptr(Outline) before = outline_new(published);
+    g_autoptr(Outline) after = outline_new(candidate);
+    return fmin(1, fmax(share_mistaken(after, before), share_mistaken(before, after)));
+}
+
+bool profile_drift_is_real(double drift, uint64_t candidate_samples)
+{
+    return candidate_samples && drift > DRIFT_FLOOR + DRIFT_NOISE / sqrt((double)candidate_samples);
+}
+
+double profile_match(const Profile *profile, const SymIndex *build)
+{
+    if (!profile_flavor_equal(profile->flavor, profile_flavor_of_build(sym_index_info(build))))
+        return 0;
+    g_autoptr(Outline) old = outline_new(profile);
+    g_autoptr(Profile) idle = profile_build_idle(build, old->heaviest, NULL);
+    if (!idle)
+        return 0;
+    g_autoptr(Outline) current = outline_new(idle);
+    double matching = 0;
+    EACH_VALUE (const ProfileScope, function, old->flat->functions) {
+        const ProfileScope *counterpart = outline_function(current, function->function);
+        if (counterpart && !outline_source_differs(function, counterpart))
+            matching += outline_share(old, function->function);
+    }
+    return fmin(1, matching);
+}
+
+static void change_clear(void *change)
+{
+    g_free(((ProfileChange *)change)->function);
+}
+
+/* Code that was rewritten has moved by all of its share. */
+static double movement(const ProfileChange *change)
+{
+    return change->source_changed ? fmax(change->share_before, change->share_after)
+                                  : fabs(change->share_after - change->share_before);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const ProfileChange *a = left, *b = right;
+    int order = COMPARE(movement(b), movement(a));
+    return order ? order : strcmp(a->function, b->function);
+}
+
+static void add_change(GArray *changes, const Outline *before, const Outline *after, const char *name)
+{
+    const ProfileScope *old = outline_function(before, name), *current = outline_function(after, name);
+    ProfileChange change = {NULL, outline_share(before, name), outline_share(after, name),
+                            old && current && outline_source_differs(old, current)};
+    if (movement(&change) > 0) {
+        change.function = g_strdup(name);
+        g_array_append_val(changes, change);
+    }
+}
+
+GArray *profile_changes(const Profile *before, const Profile *after, size_t limit)
+{
+    g_autoptr(Outline) old = outline_new(before);
+    g_autoptr(Outline) current = outline_new(after);
+    GArray *changes = g_array_new(false, false, sizeof(ProfileChange));
+    g_array_set_clear_func(changes, change_clear);
+    EACH_VALUE (const ProfileScope, function, old->flat->functions)
+        add_change(changes, old, current, function->function);
+    EACH_VALUE (const ProfileScope, function, current->flat->functions) {
+        if (!outline_function(old, function->function))
+            add_change(changes, old, current, function->function);
+    }
+    g_array_sort(changes, compare_changes);
+    return g_array_set_size(changes, MIN(changes->len, limit));
+}

@@ -1,0 +1,150 @@
+/* The order in which a linker should lay out the functions that ran: each after its most frequent caller, and the
+ * chains that this makes by heat per byte. It is the call-chain clustering of Ottoni and Maher (CGO 2017). */
+#include <string.h>
+
+#include "pgo/writers.h"
+
+enum {
+    CHAIN_MAX_BYTES = 1 << 20,
+    /* A function does not join a chain if that would make the chain this many times cooler. */
+    CHAIN_MAX_DILUTION = 8,
+};
+
+typedef struct Function {
+    const char *name;
+    GPtrArray *symbols; /* ProfileSymbol */
+    struct Function *best_caller;
+    uint64_t best_calls;
+    uint64_t calls_from_current; /* while one caller's calls are being summed */
+    struct Function *next;       /* in its chain */
+    struct Function *leader;     /* itself if it starts its chain, else a function earlier in it */
+    /* Of the whole chain, in its first function. */
+    struct Function *last;
+    double total, size;
+} Function;
+
+static void function_free(void *function)
+{
+    g_ptr_array_unref(((Function *)function)->symbols);
+    g_free(function);
+}
+
+typedef struct {
+    GPtrArray *list;     /* Function */
+    GHashTable *by_name; /* the profile's copy of a name to Function */
+} Functions;
+
+static void add_symbol(Functions *functions, const ProfileSymbol *symbol)
+{
+    /* The compiler has put this part away from the hot code on purpose. */
+    if (strstr(symbol->name, ".cold"))
+        return;
+    Function *function = g_hash_table_lookup(functions->by_name, symbol->function);
+    if (!function) {
+        function = g_new(Function, 1);
+        *function = (Function){symbol->function, g_ptr_array_new(), .leader = function, .last = function};
+        g_ptr_array_add(functions->list, function);
+        g_hash_table_insert(functions->by_name, (char *)function->name, function);
+    }
+    g_ptr_array_add(function->symbols, (ProfileSymbol *)symbol);
+    function->total += (double)symbol->total;
+    function->size += (double)MAX(symbol->size, 1);
+}
+
+/* Adds the calls in scope, which is caller or is inlined in it; callees collects those that it meets first. */
+static void sum_calls(Functions *functions, Function *caller, const ProfileScope *scope, GPtrArray *callees)
+{
+    EACH_ITEM (const ProfileCall, call, scope->calls) {
+        Function *callee = g_hash_table_lookup(functions->by_name, call->callee);
+        if (!callee || callee == caller)
+            continue;
+        if (!callee->calls_from_current)
+            g_ptr_array_add(callees, callee);
+        callee->calls_from_current = saturating_add(callee->calls_from_current, call->count);
+    }
+    EACH_INLINED (child, scope)
+        sum_calls(functions, caller, child, callees);
+}
+
+static void offer_as_caller(Functions *functions, const ProfileScope *scope)
+{
+    Function *caller = g_hash_table_lookup(functions->by_name, scope->function);
+    if (!caller)
+        return;
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    sum_calls(functions, caller, scope, callees);
+    for (guint i = 0; i < callees->len; i++) {
+        Function *callee = callees->pdata[i];
+        if (callee->calls_from_current > callee->best_calls) {
+            callee->best_calls = callee->calls_from_current;
+            callee->best_caller = caller;
+        }
+        callee->calls_from_current = 0;
+    }
+}
+
+static Function *chain_of(Function *function)
+{
+    while (function->leader != function)
+        function = function->leader = function->leader->leader;
+    return function;
+}
+
+static void join_caller(Function *function)
+{
+    Function *chain = function->best_caller ? chain_of(function->best_caller) : function;
+    double total = chain->total + function->total, size = chain->size + function->size;
+    if (chain == function || size > CHAIN_MAX_BYTES || total / size * CHAIN_MAX_DILUTION < chain->total / chain->size)
+        return;
+    chain->last->next = function;
+    chain->last = function->last;
+    chain->total = total;
+    chain->size = size;
+    function->leader = chain;
+}
+
+static int densest_first(const void *left, const void *right)
+{
+    const Function *a = *(Function *const *)left, *b = *(Function *const *)right;
+    int order = COMPARE(b->total / b->size, a->total / a->size);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void print_function(GString *out, const Function *function, unsigned variant)
+{
+    /* Compilers put a word before the name of a section whose use they know. */
+    static const char *const section_prefixes[] = {".text.", ".text.hot.", ".text.startup."};
+    for (guint i = 0; i < function->symbols->len; i++) {
+        const char *name = ((const ProfileSymbol *)function->symbols->pdata[i])->name;
+        for (size_t prefix = 0; variant == ORDER_SECTIONS && prefix < G_N_ELEMENTS(section_prefixes); prefix++)
+            g_string_append_printf(out, "%s%s\n", section_prefixes[prefix], name);
+        if (variant == ORDER_SYMBOLS)
+            g_string_append_printf(out, "%s\n", name);
+    }
+}
+
+GBytes *write_order(const Profile *profile, unsigned variant)
+{
+    g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(function_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    Functions functions = {list, by_name};
+    EACH_VALUE (const ProfileSymbol, symbol, profile->symbols)
+        add_symbol(&functions, symbol);
+    EACH_VALUE (const ProfileScope, scope, profile->functions)
+        offer_as_caller(&functions, scope);
+
+    g_ptr_array_sort(list, densest_first);
+    for (guint i = 0; i < list->len; i++)
+        join_caller(list->pdata[i]);
+    g_ptr_array_sort(list, densest_first);
+
+    GString *out = g_string_new(NULL);
+    for (guint i = 0; i < list->len; i++) {
+        const Function *first = list->pdata[i];
+        for (const Function *function = first; first->leader == first && function; function = function->next)
+            print_function(out, function, variant);
+    }
+    if (!out->len)
+        g_string_append(out, "# no profile\n");
+    return g_string_free_to_bytes(out);
+}

@@ -1,0 +1,4 @@
+add_executable(print_neutral print_neutral.c)
+target_link_libraries(print_neutral PRIVATE anneal_pgo)
+
+anneal_test(test_llvm.py)
