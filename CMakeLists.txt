@@ -25,8 +25,8 @@ find_package(PkgConfig REQUIRED)
 add_subdirectory(base)
 add_subdirectory(wire)
 
-# add_subdirectory(bpf)
-# add_subdirectory(sampler)
+add_subdirectory(bpf)
+add_subdirectory(sampler)
 
 add_subdirectory(symbolizer)
 

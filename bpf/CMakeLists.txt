@@ -1,0 +1,55 @@
+find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
+find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
+
+# The tests also compile these for the host.
+set(emulator
+    space.c
+    lookahead/arithmetic.c
+    lookahead/bit_ops.c
+    lookahead/decode.c
+    lookahead/encoding.c
+    lookahead/memory.c
+    lookahead/run.c
+    lookahead/soft_float.c
+    lookahead/special.c
+    lookahead/vector.c
+    lookahead/vector_floats.c
+    lookahead/vector_shuffles.c
+    lookahead/vector_strings.c
+    lookahead/vector_words.c)
+list(TRANSFORM emulator PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(ANNEAL_EMULATOR_SOURCES ${emulator} PARENT_SCOPE)
+
+set(flags --target=bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -Wall -Wextra -D__x86_64__
+    -isystem /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(ANNEAL_WERROR)
+    list(APPEND flags -Werror)
+endif()
+
+foreach(source ${emulator} files.c mappings.c programs.c)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source STEM stem)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
+    set(lint)
+    if(CMAKE_C_CLANG_TIDY)
+        set(lint COMMAND ${CMAKE_C_CLANG_TIDY} ${source} -- ${flags})
+    endif()
+    add_custom_command(
+        OUTPUT ${object} ${lint}
+        COMMAND ${BPF_CLANG} ${flags} -MD -MF ${object}.d -c ${source} -o ${object}
+        DEPENDS ${source} DEPFILE ${object}.d)
+    list(APPEND objects ${object})
+endforeach()
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+    OUTPUT ${generated}/programs.skel.h
+    COMMAND ${BPFTOOL} gen object programs.o ${objects}
+    COMMAND ${BPFTOOL} gen skeleton programs.o name programs > ${generated}/programs.skel.h
+    DEPENDS ${objects})
+
+# The sampler sees the skeleton and shared.h, and nothing else from here.
+add_library(anneal_bpf INTERFACE ${generated}/programs.skel.h)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shared.h ${generated}/bpf_shared.h SYMBOLIC)
+target_include_directories(anneal_bpf SYSTEM INTERFACE ${generated})

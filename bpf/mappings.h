@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The kernel's side of space.h. */
+#pragma once
+
+#include "kernel.h"
+#include "space.h"
+
+/* Starts a sample of the current task. */
+int space_begin(Space *space);
+
+/* Searches some more of the process's mappings for a device, if they have changed, and withdraws look-ahead on
+ * finding one. */
+int space_vet(Space *space, ProcessState *process);

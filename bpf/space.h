@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The interrupted thread's mappings, looked up as a sample needs them and remembered until it ends. */
+#pragma once
+
+#include "platform.h"
+#include "shared.h"
+
+enum {
+    REGION_READ = 1,
+    REGION_WRITE = 2,
+    REGION_EXECUTE = 4,
+    REGION_SHARED = 8,
+    REGION_PRISTINE = 16, /* its bytes are its file's, and nothing can be changing them */
+    REGION_OPAQUE = 32,   /* a driver supplies its pages: never read */
+    REGION_DEVICE = 64,   /* opaque, and possibly a device's registers */
+};
+
+/* A mapping, or with no flags the gap between two. */
+typedef struct {
+    u64 start, end;
+    u64 file_offset;
+    u64 backing; /* equal for mappings of one file; 0 if anonymous */
+    u64 handle;  /* the kernel's struct file */
+    u32 flags;
+    u32 file; /* its number, once space_name_file has run */
+} Region;
+
+enum { SPACE_MAX_REGIONS = 64, TREE_NODE_WORDS = 32, VMA_MAX_BYTES = 512 };
+
+typedef struct {
+    u64 mm, root, vdso, fingerprint;
+    u32 count;
+    u32 padding;
+    Region found;
+    Region regions[SPACE_MAX_REGIONS];
+    u64 node[TREE_NODE_WORDS];
+    u8 vma[VMA_MAX_BYTES];
+} Space;
+
+/* These three are the kernel's; the host's tests supply their own. */
+
+/* Fills space->found. False if the mappings are being changed. */
+int space_look_up(Space *space, u64 address);
+/* Whether the mappings are as they were when the sample began. */
+int space_is_steady(Space *space);
+/* Gives region->file its number, and announces the file to the sampler if it is new. */
+int space_name_file(Region *region);
+
+enum { SPACE_CHANGING = -1, SPACE_FULL = -2 };
+
+/* The index in space->regions of the one that holds address, or one of the failures above. */
+int space_find(Space *space, u64 address);
+
+/* The number of the file behind an executable region, or FILE_NONE. */
+INLINE u32 region_file(Region *region)
+{
+    if (!(region->flags & REGION_EXECUTE))
+        return FILE_NONE;
+    if (region->file == FILE_NONE)
+        space_name_file(region);
+    return region->file;
+}
+
+INLINE Location region_locate(Region *region, u64 address)
+{
+    u32 file = region_file(region);
+    return LOCATION(file, file > FILE_ANONYMOUS ? address - region->start + region->file_offset : 0);
+}

@@ -1,0 +1,84 @@
+#include "sampler/events.h"
+
+#include <cpuid.h>
+#include <errno.h>
+#include <perfmon/pfmlib_perf_event.h>
+
+/* A busy core retires about this many taken branches a second. */
+enum { TAKEN_BRANCHES_A_SECOND = 400000000 };
+
+/* Each vendor's name for the event, and its raw code for CPUs that are newer than libpfm4's tables. */
+static const struct {
+    unsigned vendor;
+    const char *name;
+    uint64_t raw;
+} taken_branch_events[] = {
+    {signature_INTEL_ebx, "BR_INST_RETIRED:NEAR_TAKEN", 0x20c4},
+    {signature_AMD_ebx, "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
+};
+
+static bool encode(Event *event, const char *name, GError **error)
+{
+    *event = (Event){.name = name, .attr.size = sizeof event->attr};
+    pfm_perf_encode_arg_t argument = {.attr = &event->attr, .size = sizeof argument};
+    int status = pfm_initialize();
+    if (status == PFM_SUCCESS)
+        status = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument);
+    return status == PFM_SUCCESS || error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "cannot encode the event %s: %s",
+                                               name, pfm_strerror(status));
+}
+
+static void sample_user_code(Event *event, uint64_t period)
+{
+    event->attr.sample_period = period;
+    event->attr.exclude_kernel = event->attr.exclude_hv = event->attr.disabled = true;
+}
+
+bool event_for_timer(Event *event, unsigned frequency, GError **error)
+{
+    if (!encode(event, "cpu-clock", error))
+        return false;
+    sample_user_code(event, G_GUINT64_CONSTANT(1000000000) / frequency);
+    return true;
+}
+
+bool event_for_branches(Event *event, unsigned frequency, GError **error)
+{
+    unsigned vendor = 0;
+    __get_cpuid_max(0, &vendor);
+    const size_t kinds = G_N_ELEMENTS(taken_branch_events);
+    size_t kind = 0;
+    while (kind < kinds && !encode(event, taken_branch_events[kind].name, NULL))
+        kind++;
+    for (size_t i = 0; kind == kinds && i < kinds; i++) {
+        if (taken_branch_events[i].vendor == vendor) {
+            *event = (Event){taken_branch_events[i].name,
+                             {.size = sizeof event->attr, .type = PERF_TYPE_RAW, .config = taken_branch_events[i].raw}};
+            kind = i;
+        }
+    }
+    if (kind == kinds)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "no branch event is known for this CPU");
+
+    /* AMD's BRS takes only a fixed period and no other filter bits. An odd period keeps out of step with loops. */
+    sample_user_code(event, TAKEN_BRANCHES_A_SECOND / frequency | 1);
+    event->attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
+    event->attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+    return true;
+}
+
+int event_open(const Event *event, int cpu, GError **error)
+{
+    struct perf_event_attr attr = event->attr;
+    int fd = perf_event_open(&attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0 || (errno == ENODEV && cpu > 0))
+        return fd;
+    if (errno == EACCES || errno == EPERM)
+        error_set(error, ANNEAL_ERROR_DENIED, PRIVILEGE_REMEDY, "the kernel does not let this user sample");
+    else if (errno == ENOENT || errno == EOPNOTSUPP)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "this machine has no %s",
+                  errno == ENOENT ? "performance counters" : "branch-record hardware");
+    else
+        error_set(error, ANNEAL_ERROR_FAILED, NULL, "cannot open the event %s: %s", event->name, g_strerror(errno));
+    return -1;
+}

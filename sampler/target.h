@@ -1,0 +1,20 @@
+/* The process that is sampled, together with its descendants: a command that we start, or one already running. */
+#pragma once
+
+#include <signal.h>
+
+#include "sampler/probe.h"
+
+typedef struct {
+    pid_t pid;
+    int pidfd; /* readable once the process has ended */
+    bool is_child;
+} Target;
+
+/* The command runs with signal_mask, and shares our input and output. */
+bool target_start(Target *target, Probe *probe, char *const *command, const sigset_t *signal_mask, GError **error);
+bool target_attach(Target *target, Probe *probe, pid_t pid, GError **error);
+/* The program's name, as a default for the service's. */
+char *target_name(const Target *target);
+/* Once it has ended: a command's exit status as a shell reports it, or 0 for any other process. */
+int target_finish(Target *target);

@@ -1,0 +1,95 @@
+"""The benchmark programs. Their sources come from Debian's packages; each has one input to train on and one to time."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from downloads import cached, debian_source
+from harness import run
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+
+# A workload is a few runs of the program: one list of arguments for each.
+Workload = list[list[object]]
+
+
+@dataclass
+class Program:
+    name: str
+    sources: list[Path]
+    training: Workload
+    timed: Workload
+    flags: list[str] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=lambda: ["-lm"])
+
+    @property
+    def is_cxx(self) -> bool:
+        return self.sources[0].suffix == ".cc"
+
+
+def configured(package: str, suite: str, *commands: list[str]) -> Path:
+    """A copy of a source package in which the commands have been run."""
+
+    def prepare(directory: Path) -> None:
+        shutil.copytree(debian_source(package, suite), directory, symlinks=True, dirs_exist_ok=True)
+        for command in commands:
+            run(*command, cwd=directory)
+
+    return cached(f"configured/{package}-{suite or 'own'}", prepare)
+
+
+def duktape(suite: str = "") -> Program:
+    tree = debian_source("duktape", suite) / "src" if suite else Path("/usr/share/duktape")
+    sources = [tree / "duktape.c", WORKLOADS / "run_js.c"]
+    return Program("duktape", sources, [[WORKLOADS / "shop.js"]], [[WORKLOADS / "routes.js"]], [f"-I{tree}"])
+
+
+def sqlite(suite: str = "") -> Program:
+    tree = configured("sqlite3", suite, ["./configure", "--disable-tcl"], ["make", "sqlite3.c"])
+    flags = [f"-I{tree}", "-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"]
+    training, timed = [["--memdb", "--size", "20"]], [["--memdb", "--size", "14", "--without-rowid", "--reprepare"]]
+    return Program("sqlite", [tree / "sqlite3.c", tree / "test/speedtest1.c"], training, timed, flags)
+
+
+def corpus(package: str, pattern: str) -> Path:
+    """A package's text files, end to end."""
+
+    def join(directory: Path) -> None:
+        files = sorted(debian_source(package).glob(pattern))
+        (directory / "text").write_bytes(b"".join(path.read_bytes() for path in files)[: 4 << 20])
+
+    return cached(f"corpora/{package}", join) / "text"
+
+
+def zstd(suite: str = "") -> Program:
+    library = debian_source("libzstd", suite) / "lib"
+    sources = [path for part in ("common", "compress", "decompress") for path in sorted(library.glob(f"{part}/*.c"))]
+    training, timed = [[corpus("libzstd", "**/*.[ch]")]], [[corpus("sqlite3", "test/*.test")]]
+    flags = [f"-I{library}", "-DZSTD_DISABLE_ASM", "-DDYNAMIC_BMI2=0"]
+    return Program("zstd", [*sources, WORKLOADS / "run_zstd.c"], training, timed, flags)
+
+
+def re2c(suite: str = "") -> Program:
+    tree = configured("re2c", suite, ["./configure"])
+    sources = [path for path in sorted(tree.glob("src/**/*.cc")) if not {"test", "debug"} & set(path.relative_to(tree).parts)]
+    sources += [path for path in sorted(tree.glob("bootstrap/src/**/*.cc")) if path.name not in {own.name for own in sources}]
+    flags = [f"-I{tree}", f"-I{tree}/bootstrap", '-DRE2C_STDLIB_DIR=""']
+
+    def scanners(*inputs: tuple[str, str]) -> Workload:
+        return [[tree / "test/real_world" / name, options, "-o", "/dev/null"] for name, options in inputs]
+
+    training = scanners(("php20140822_zend_language_scanner.re", "-bcF"), ("parse_date_db.re", "-db"))
+    timed = scanners(("php20150211_zend_language_scanner.re", "-cF"), ("php20150211_parse_date.re", "-b"))
+    return Program("re2c", sources, training, timed, flags)
+
+
+def lua(suite: str = "") -> Program:
+    # Debian's luaconf.h includes a header that its packaging makes.
+    tree = configured("lua5.4", suite, ["touch", "src/lua5.4-deb-multiarch.h"])
+    sources = [path for path in sorted(tree.glob("src/*.c")) if path.name != "luac.c"]
+    flags = ["-DLUA_USE_POSIX", "-Dluai_makeseed(L)=1", '-DDEB_HOST_MULTIARCH=""']
+    return Program("lua", sources, [[WORKLOADS / "words.lua"]], [[WORKLOADS / "trees.lua"]], flags)
+
+
+PROGRAMS: dict[str, Callable[..., Program]] = {make.__name__: make for make in (sqlite, duktape, zstd, re2c, lua)}
