@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     uint64_t guid, address;
+    bool is_cold_part;
 } SymbolStart;
 
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
     uint64_t address;       /* of the last probe */
     bool address_known;     /* false while in a symbol that did not run */
     bool addresses_chained; /* clang 15 and older count from the last probe, not from the symbol */
+    bool has_cold_parts, cold_part_named;
 } Reader;
 
 static GHashTable *keyed_set_new(void)
@@ -84,7 +86,9 @@ static void find_starts(Reader *reader)
     EACH_ITEM (const CoveredPiece, covered, reader->builder->coverage->pieces) {
         const SymPiece *piece = &covered->piece;
         const char *name = *piece->symbol || !piece->is_entry ? piece->symbol : piece->function;
-        keyed_set_add(reader->starts, &(SymbolStart){guid_of(name), piece->begin}, sizeof(SymbolStart));
+        SymbolStart start = {guid_of(name), piece->begin, g_str_has_suffix(name, ".cold")};
+        keyed_set_add(reader->starts, &start, sizeof start);
+        reader->has_cold_parts |= start.is_cold_part;
     }
 }
 
@@ -92,6 +96,7 @@ static void enter_symbol(Reader *reader, uint64_t guid)
 {
     const SymbolStart *start = g_hash_table_lookup(reader->starts, &guid);
     reader->address_known = start;
+    reader->cold_part_named |= start && start->is_cold_part;
     reader->address = start ? start->address : 0;
 }
 
@@ -193,7 +198,7 @@ bool builder_add_probe_sections(Builder *builder, Cursor probes, Cursor descript
     g_autoptr(GHashTable) descriptors = keyed_set_new();
     g_autoptr(GHashTable) starts = keyed_set_new();
     g_autoptr(GHashTable) call_probes = keyed_set_new();
-    Reader reader = {builder, probes, descriptors, starts, call_probes, 0, false, false};
+    Reader reader = {builder, probes, descriptors, starts, .call_probes = call_probes};
     find_starts(&reader);
     bool ok = read_descriptors(descriptors, descriptor_section, error);
     while (ok && !cursor_at_end(&reader.probes))
@@ -202,6 +207,11 @@ bool builder_add_probe_sections(Builder *builder, Cursor probes, Cursor descript
         g_prefix_error(error, "the binary's pseudo-probes are damaged: ");
         return false;
     }
+    /* clang 19 lists a cold part's probes as if it followed the hot part, which puts them on unrelated code. */
+    if (reader.has_cold_parts && !reader.cold_part_named && !reader.addresses_chained)
+        return error_fail(error, ANNEAL_ERROR_INVALID,
+                          "build without -fsplit-machine-functions, or without -fpseudo-probe-for-profiling",
+                          "the compiler gave the pseudo-probes of split functions the wrong addresses");
 
     EACH_ITEM (const BuilderCall, call, builder->calls) {
         const CallProbe *probe = g_hash_table_lookup(call_probes, &call->from);

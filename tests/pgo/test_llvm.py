@@ -12,10 +12,10 @@ THIN_LTO = ["-flto=thin", "-fuse-ld=lld-19"]
 
 
 class LlvmTest(ConversionTest):
-    def check_against_profgen(self, binary, functions=r"[^@]*", profgen_binary=None):
+    def check_against_profgen(self, binary, functions=r"[^@]*"):
         """Returns the binary profile and its numbers."""
         counts, theirs = self.walk(binary, functions), self.work / "profgen"
-        source = ["--binary", profgen_binary or binary, "--unsymbolized-profile", counts, "--use-offset=0"]
+        source = ["--binary", binary, "--unsymbolized-profile", counts, "--use-offset=0"]
         run("llvm-profgen-19", *source, "-o", theirs)
         ours = self.convert(counts, binary, "llvm")
 
@@ -87,22 +87,20 @@ class Clang19Test(LlvmTest):
     def test_pseudo_probes_with_flow_sensitive_discriminators(self):
         self.check_c(*PROBES, *FLOW_SENSITIVE)
 
-    def test_functions_split_by_an_earlier_profile(self):
-        for flags in [], PROBES:
-            first = self.build("first", "clang-19", *FOR_PROFILING, *flags, INTERPRETER)
-            use = f"-fprofile-sample-use={self.convert(self.walk(first), first, 'llvm')}"
-            split = ["-fsplit-machine-functions", "-mllvm", "-mfs-psi-cutoff=0", "-mllvm", "-mfs-count-threshold=300"]
-            second = self.build("second", "clang-19", *FOR_PROFILING, *flags, use, *split, INTERPRETER)
-            self.assertIn(".cold", run("nm", second).stdout)
-            self.check_against_profgen(second, profgen_binary=self.with_typed_cold_parts(second))
+    def build_split(self, *flags):
+        first = self.build("first", "clang-19", *FOR_PROFILING, *flags, INTERPRETER)
+        use = f"-fprofile-sample-use={self.convert(self.walk(first), first, 'llvm')}"
+        split = ["-fsplit-machine-functions", "-mllvm", "-mfs-psi-cutoff=0", "-mllvm", "-mfs-count-threshold=300"]
+        second = self.build("second", "clang-19", *FOR_PROFILING, *flags, use, *split, INTERPRETER)
+        self.assertIn(".cold", run("nm", second).stdout)
+        return second
 
-    def with_typed_cold_parts(self, binary):
-        """llvm-profgen 19 misplaces the probes of a cold part, unless its symbol is marked as a function's."""
-        content = bytearray(binary.read_bytes())
-        table = int(re.search(r"\.symtab +SYMTAB +\w+ (\w+)", run("readelf", "-SW", binary).stdout)[1], 16)
-        for number in re.findall(r"(\d+): .* NOTYPE .*\.cold$", run("readelf", "-sW", binary).stdout, re.M):
-            content[table + 24 * int(number) + 4] |= 2  # STT_FUNC, in st_info
-        return self.write("typed", content)
+    def test_functions_split_by_an_earlier_profile(self):
+        self.check_against_profgen(self.build_split())
+
+    def test_misplaced_probes_of_split_functions_are_refused(self):
+        binary = self.build_split(*PROBES)
+        self.assertIn("without -fsplit-machine-functions", self.refusal(self.walk(binary), "--binary", binary))
 
     def test_thin_lto(self):
         library = self.write("library.c", INTERPRETER.read_text().replace("OUTLINED unsigned add", "unsigned add"))
