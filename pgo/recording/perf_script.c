@@ -63,7 +63,10 @@ static inline const char *take_branch_end(const char *at, uint64_t *address)
 static inline bool starts_record(const char *word)
 {
     uint64_t address = 0;
-    return word[0] == '0' && (word[1] | 0x20) == 'x' && *take_branch_end(word, &address) == '/';
+    if (word[0] != '0' || (word[1] | 0x20) != 'x')
+        return false;
+    const char *end = take_branch_end(word, &address);
+    return *end == '/' || *end == '\0'; /* the text may be cut off there */
 }
 
 /* A record is FROM/TO/PREDICTED/IN_TRANSACTION/ABORT/CYCLES, and in later releases /TYPE/SPECULATION. */

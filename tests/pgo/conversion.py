@@ -11,6 +11,7 @@ from recordings import Walker, counts_text
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 INTERPRETER = PROGRAMS / "interpreter.c"
+OWN_FUNCTIONS = "main|step|add|scramble|forward|local_sum|complain"  # of INTERPRETER
 FOR_PROFILING = ["-O2", "-gline-tables-only", "-fdebug-info-for-profiling"]
 
 
