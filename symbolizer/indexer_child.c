@@ -52,6 +52,9 @@ void indexer_child_main(char **argv)
     if (!error)
         _exit(1);
     const char *remedy = error_remedy(error);
-    dprintf(INDEXER_REPORT_FD, "%s%c%s%c", error->message, 0, remedy ? remedy : "", 0);
+    g_autoptr(GString) report =
+        g_string_append(g_string_append_c(g_string_new(error->message), '\0'), remedy ? remedy : "");
+    if (write(INDEXER_REPORT_FD, report->str, report->len + 1) < 0)
+        _exit(1);
     _exit(INDEXER_EXIT_ERROR_BASE + (error->domain == ANNEAL_ERROR ? error->code : ANNEAL_ERROR_FAILED));
 }
