@@ -30,6 +30,8 @@ static const ProfileFormat formats[] = {
     {"symbol-order", "lld's --symbol-ordering-file", TEXT, write_order, .variant = ORDER_SYMBOLS, .schemes = FROM_ANY},
     {"section-order", "gold's --section-ordering-file", TEXT, write_order, .variant = ORDER_SECTIONS,
      .schemes = FROM_ANY},
+    {"order-script", "ld -r -T, before mold, which has no ordering option", TEXT, write_order, .variant = ORDER_SCRIPT,
+     .schemes = FROM_ANY},
     {"counts", "raw counts by address, for llvm-profgen's --unsymbolized-profile", TEXT, .from_counts = write_counts,
      .schemes = FROM_ANY, .neutral = "0\n0\n"},
     {0},

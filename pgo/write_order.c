@@ -110,16 +110,27 @@ static int densest_first(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void print_function(GString *out, const Function *function, unsigned variant)
+static void print_symbol(GString *out, const char *name, unsigned variant)
 {
+    if (variant == ORDER_SYMBOLS) {
+        g_string_append_printf(out, "%s\n", name);
+        return;
+    }
+    /* Any other character could be a wildcard, or a script's syntax. */
+    if (name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.$")])
+        return;
     /* Compilers put a word before the name of a section whose use they know. */
-    static const char *const section_prefixes[] = {".text.", ".text.hot.", ".text.startup."};
-    for (guint i = 0; i < function->symbols->len; i++) {
-        const char *name = ((const ProfileSymbol *)function->symbols->pdata[i])->name;
-        for (size_t prefix = 0; variant == ORDER_SECTIONS && prefix < G_N_ELEMENTS(section_prefixes); prefix++)
-            g_string_append_printf(out, "%s%s\n", section_prefixes[prefix], name);
-        if (variant == ORDER_SYMBOLS)
-            g_string_append_printf(out, "%s\n", name);
+    if (variant == ORDER_SECTIONS)
+        g_string_append_printf(out, ".text.%s\n.text.hot.%s\n.text.startup.%s\n", name, name, name);
+    else
+        g_string_append_printf(out, "  *(.text.%s .text.hot.%s .text.startup.%s)\n", name, name, name);
+}
+
+static void print_chain(GString *out, const Function *first, unsigned variant)
+{
+    for (const Function *function = first; function; function = function->next) {
+        for (guint i = 0; i < function->symbols->len; i++)
+            print_symbol(out, ((const ProfileSymbol *)function->symbols->pdata[i])->name, variant);
     }
 }
 
@@ -138,13 +149,15 @@ GBytes *write_order(const Profile *profile, unsigned variant)
         join_caller(list->pdata[i]);
     g_ptr_array_sort(list, densest_first);
 
-    GString *out = g_string_new(NULL);
+    GString *out = g_string_new(variant == ORDER_SCRIPT ? "SECTIONS { .text : {\n" : "");
     for (guint i = 0; i < list->len; i++) {
         const Function *first = list->pdata[i];
-        for (const Function *function = first; first->leader == first && function; function = function->next)
-            print_function(out, function, variant);
+        if (first->leader == first)
+            print_chain(out, first, variant);
     }
-    if (!out->len)
+    if (variant == ORDER_SCRIPT)
+        g_string_append(out, "  *(.text)\n} }\n");
+    else if (!out->len)
         g_string_append(out, "# no profile\n");
     return g_string_free_to_bytes(out);
 }

@@ -8,7 +8,7 @@ GBytes *write_llvm_text(const Profile *profile, unsigned variant);
 GBytes *write_gcc(const Profile *profile, unsigned release);
 GBytes *write_go(const Profile *profile, unsigned variant);
 
-enum { ORDER_SYMBOLS, ORDER_SECTIONS };
+enum { ORDER_SYMBOLS, ORDER_SECTIONS, ORDER_SCRIPT };
 GBytes *write_order(const Profile *profile, unsigned variant);
 
 GBytes *write_bolt(Counts *counts, const SymIndex *index, GError **error);

@@ -68,7 +68,7 @@ class ConversionTest(unittest.TestCase):
         return self.write(binary.name + ".counts", counts_text(Walker(binary, functions).traces(2000), scale))
 
     def convert(self, recording, binary, format_name, *flags):
-        output = self.work / f"{binary.name}.{format_name}"
+        output = self.work / f"{binary.name}-{format_name}"
         run(ANNEAL, "convert", recording, "--binary", binary, "--format", format_name, "-o", output, *flags)
         return output
 
@@ -78,7 +78,7 @@ class ConversionTest(unittest.TestCase):
     def neutral(self, format_name):
         """The file that `anneal pull --allow-missing` falls back on."""
         printer = ANNEAL.parent / "tests/pgo/print_neutral"
-        return self.write(f"neutral.{format_name}", run(printer, format_name, text=False).stdout)
+        return self.write(f"neutral-{format_name}", run(printer, format_name, text=False).stdout)
 
     def refusal(self, *arguments, status=1):
         output = self.work / "refused"

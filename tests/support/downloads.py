@@ -61,3 +61,10 @@ def conda_prefix(*packages: str) -> Path:
         run("micromamba", "create", "-y", "-q", "-p", directory / "env", "-c", "conda-forge", *packages)
 
     return cached("conda/" + "+".join(packages).replace("=", "-"), create) / "env"
+
+
+def gcc(release: str) -> Path:
+    """Debian 12's own GCC, or a newer one from conda-forge."""
+    if release == "12":
+        return Path("/usr/bin/gcc-12")
+    return conda_prefix(f"gcc_impl_linux-64={release}") / "bin/x86_64-conda-linux-gnu-gcc"

@@ -31,9 +31,11 @@ class Walker:
                 self.instructions[address] = row[3], row[4] and int(row[4], 16), address + len(row[2].split())
         self.starts = list(self.entries.values())
 
-    def trace(self, length: int = 32) -> Trace:
-        address, returns, taken = self.random.choice(self.starts), [], []
-        while len(taken) < length and address in self.instructions:
+    def trace(self, entered: bool) -> Trace:
+        """Starts at some function's entry: if entered, with a call to it from outside the binary."""
+        address, returns = self.random.choice(self.starts), []
+        taken = [(0, address)] * entered
+        while len(taken) < 32 and address in self.instructions:
             mnemonic, target, following = self.instructions[address]
             if mnemonic.startswith("call"):
                 target = target or self.random.choice(self.starts)
@@ -53,11 +55,11 @@ class Walker:
             address = target
         return taken
 
-    def traces(self, count: int) -> list[Trace]:
+    def traces(self, count: int, entered: bool = False) -> list[Trace]:
         """That many, each with at least one range."""
         found: list[Trace] = []
         while len(found) < count:
-            if len(trace := self.trace()) > 1:
+            if len(trace := self.trace(entered)) > 1:
                 found.append(trace)
         return found
 
