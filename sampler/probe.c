@@ -8,7 +8,7 @@
 enum {
     /* In units of one emulated instruction; see docs/lookahead.md for how it was chosen. */
     TRACE_BUDGET = 2000,
-    MAX_MACHINES = 16,
+    MAX_MACHINES = 8,
 };
 
 struct Probe {

@@ -44,10 +44,8 @@ GLOBAL int decode_find_row(const Encoded *code, OpcodeRow *row)
 }
 
 /* whole is the size that SAME and its fractions refer to. Returns 0 for a size that we do not support. */
-GLOBAL int decode_size(const Encoded *code, u32 kind, u32 whole)
+INLINE int decode_size(const Encoded *code, u32 kind, u32 whole)
 {
-    if (!code)
-        return 0;
     switch (kind) {
     case SAME:
         return (int)whole;
@@ -73,9 +71,9 @@ GLOBAL int decode_size(const Encoded *code, u32 kind, u32 whole)
 /* Without a REX prefix, the byte registers 4 to 7 are AH to BH. */
 INLINE u32 general_register(const Encoded *code, Instruction *in, u32 number, u32 size)
 {
-    if (size != 1 || code->has_rex || number < 4 || in->op >= OP_FIRST_VECTOR)
+    if (size != 1 || code->has_rex || number < 4 || code->encoding != ENCODING_LEGACY || in->op >= OP_FIRST_VECTOR)
         return number % 16;
-    in->access |= ACCESS_HIGH_BYTE;
+    in->access |= ACCESS_ODD_REGISTER;
     return REG_AH + number % 4;
 }
 
@@ -116,10 +114,8 @@ GLOBAL int decode_operand(const Encoded *code, Instruction *in, u32 kind, u32 si
     case KE:
     case KB:
         return REG_K0 + (kind == KG ? code->reg : kind == KE ? code->rm : code->vvvv) % 8;
-    case V ... HW:
-        return REG_V0 + (kind == V ? code->reg : kind == W ? code->rm | code->rm_high : code->vvvv);
     default:
-        return access == ACCESS_LOAD ? REG_ZERO : REG_DISCARD;
+        return REG_V0 + (kind == V ? code->reg : kind == W ? code->rm | code->rm_high : code->vvvv);
     }
 }
 
@@ -153,7 +149,7 @@ GLOBAL int decode_sizes(const Encoded *code, const OpcodeRow *row, Instruction *
 
 GLOBAL int decode_immediate(Encoded *code, Instruction *in, u32 kind)
 {
-    if (!code || !in || kind == IMM_NONE)
+    if (!code || !in)
         return 0;
     u32 size = kind == IMM_8 ? 1 : kind == IMM_16 ? 2 : kind == IMM_32 && in->size > 4 ? 4 : in->size;
     s64 value = kind == IMM_ONE ? 1 : encoding_read_signed(code, size);
@@ -164,13 +160,13 @@ GLOBAL int decode_immediate(Encoded *code, Instruction *in, u32 kind)
     return 0;
 }
 
-GLOBAL int decode_flags_written(const Encoded *code, u32 op)
+INLINE u32 flags_written(const Encoded *code, u32 op)
 {
     switch (op) {
     case OP_ADD:
     case OP_SUB:
         /* inc and dec keep CF. */
-        return code && code->map == 0 && code->opcode >= 0xfe ? ALL_FLAGS & ~CF : ALL_FLAGS;
+        return code->map == 0 && code->opcode >= 0xfe ? ALL_FLAGS & ~CF : ALL_FLAGS;
     case OP_ROL:
     case OP_ROR:
         return CF | OF;
@@ -193,15 +189,18 @@ GLOBAL int decode_integer_details(const Encoded *code, const OpcodeRow *row, Ins
         return false;
     u32 modrm = 0xc0 | code->reg % 8 << 3 | code->rm % 8;
     in->condition = code->opcode % 16;
-    if (in->dst - REG_K0 < 8U)
-        in->size = 8;
+    in->flags = row->traits & KEEPS_FLAGS ? 0 : flags_written(code, in->op);
+    if (in->dst >= REG_K0)
+        in->access |= ACCESS_ODD_REGISTER;
     switch (in->op) {
+    case OP_BYTE_SWAP:
+        return code->map != 1 || in->size != 2;
     case OP_XCHG:
         if (code->opcode == 0x90 && in->right == RAX)
             in->op = code->prefix == PREFIX_F3 ? OP_PAUSE : OP_NOP;
         __attribute__((fallthrough));
     case OP_XADD:
-        return !(in->access & ACCESS_HIGH_BYTE);
+        return !(in->access & ACCESS_ODD_REGISTER);
     case OP_NOP:
         /* Beside endbr, this opcode reads the shadow stack's pointer where there is one. */
         return !(code->opcode == 0x1e && code->prefix == PREFIX_F3 && code->reg % 8 == 1);
@@ -239,10 +238,13 @@ GLOBAL int decode_vector_details(const Encoded *code, Instruction *in)
     if (!code || !in)
         return false;
     u32 op = in->op;
+    in->flags = ALL_FLAGS;
     if (code->encoding == ENCODING_EVEX && ((op >= OP_FIRST_PREDICATE && op < OP_V_SIGNS) || op == OP_F_COMPARE))
         in->dst = REG_K0 + code->reg % 8;
     if (op == OP_V_TERNARY || op == OP_F_FUSED)
         in->vector.third = in->dst;
+    if (op == OP_F_COMPARE && code->encoding == ENCODING_LEGACY)
+        in->vector.imm %= 8;
     if (op == OP_V_SELECT)
         in->vector.third = REG_V0 + (in->vector.imm >> 4);
     /* movss and movsd merge only between registers. */
@@ -270,12 +272,12 @@ GLOBAL int decode_bytes(Encoded *code, Instruction *in)
         return false;
     if (row.dst >= G || row.left >= G || row.right >= G)
         encoding_read_address(code, in, code->encoding == ENCODING_EVEX ? in->source_size : 1);
-    decode_immediate(code, in, row.immediate);
+    if (row.immediate)
+        decode_immediate(code, in, row.immediate);
     in->length = code->at;
-    in->flags = row.traits & KEEPS_FLAGS ? 0 : decode_flags_written(code, in->op);
-    in->left = decode_operand(code, in, row.left, in->size, ACCESS_LOAD);
-    in->right = decode_operand(code, in, row.right, in->source_size, ACCESS_LOAD);
-    in->dst = decode_operand(code, in, row.dst, in->size, ACCESS_STORE);
+    in->left = row.left ? decode_operand(code, in, row.left, in->size, ACCESS_LOAD) : REG_ZERO;
+    in->right = row.right ? decode_operand(code, in, row.right, in->source_size, ACCESS_LOAD) : REG_ZERO;
+    in->dst = row.dst ? decode_operand(code, in, row.dst, in->size, ACCESS_STORE) : REG_DISCARD;
     if (in->left == in->right && cancels_itself(in->op))
         in->left = in->right = REG_ZERO;
     return in->op < OP_FIRST_VECTOR ? decode_integer_details(code, &row, in) : decode_vector_details(code, in);

@@ -6,6 +6,8 @@
 
 /* Fills in all of *in but its key from the bytes at the instruction pointer. False if the trace has ended instead. */
 int decode_instruction(Machine *m, Instruction *in);
+/* The same for code->bytes, with the rest of *code zeroed. False for an instruction that we do not support. */
+int decode_bytes(Encoded *code, Instruction *in);
 
 enum { ENCODING_LEGACY = 1, ENCODING_VEX = 2, ENCODING_EVEX = 4 };
 enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };

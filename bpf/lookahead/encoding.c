@@ -46,6 +46,12 @@ GLOBAL int encoding_read_prefix(Encoded *code)
     return true;
 }
 
+/* Spares most instructions the call. */
+INLINE bool may_be_prefix(u32 byte)
+{
+    return (byte & 0xe7) == 0x26 || (byte & 0xfc) == 0x64 || (byte & 0xfc) == 0xf0;
+}
+
 /* bits holds R, X and B, from bit 2 down. */
 INLINE void extend_registers(Encoded *code, u32 bits)
 {
@@ -85,7 +91,7 @@ GLOBAL int encoding_read_opcode(Encoded *code)
 {
     if (!code)
         return 0;
-    for (int i = 0; i < 14 && encoding_read_prefix(code); i++) {
+    for (int i = 0; i < 14 && may_be_prefix(encoding_peek(code)) && encoding_read_prefix(code); i++) {
     }
     code->encoding = ENCODING_LEGACY;
     code->vector_bytes = 16;

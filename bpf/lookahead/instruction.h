@@ -71,7 +71,7 @@ enum {
     ACCESS_STORE = 4,
     ACCESS_FS = 8,
     ACCESS_ADDRESS_32 = 16,
-    ACCESS_HIGH_BYTE = 32, /* it names AH, CH, DH or BH */
+    ACCESS_ODD_REGISTER = 32, /* it names AH, CH, DH or BH, or writes a mask register */
 };
 
 enum { VECTOR_LEGACY = 1, VECTOR_ZEROING = 2, VECTOR_BROADCAST = 4, VECTOR_SCALAR = 8 };

@@ -19,7 +19,7 @@ typedef struct {
     u64 value[VECTOR_WORDS], unknown[VECTOR_WORDS];
 } Vector;
 
-enum { LINE_BYTES = 128, MAX_LINES = 512, LINE_SLOTS = 4096, CACHED_INSTRUCTIONS = 32768 };
+enum { LINE_BYTES = 256, MAX_LINES = 256, LINE_SLOTS = 4096, CACHED_INSTRUCTIONS = 65536 };
 
 typedef struct {
     u64 address;
@@ -30,13 +30,13 @@ typedef struct {
 
 /* What each kind of work takes from a trace's budget. One unit is the time to emulate one plain instruction. */
 enum {
-    COST_RARE = 2,
+    COST_RARE = 3,
     COST_VECTOR = 6,
-    COST_ELEMENT = 1,
-    COST_DECODE = 8,
-    COST_LINE = 6,
-    COST_REGION = 24,
-    COST_FAULT = 80
+    COST_ELEMENT = 2,
+    COST_DECODE = 20,
+    COST_LINE = 18,
+    COST_REGION = 36,
+    COST_FAULT = 120
 };
 
 /* The bits of MXCSR that change results: rounding, flushing to zero and the exception masks. */
@@ -83,7 +83,7 @@ typedef struct {
     Encoded encoded;
 
     u32 written_vectors; /* a bit for each; the others are unknown, since BPF cannot read them */
-    u32 line_count;
+    u32 line_count, admitted_regions;
     Vector vectors[VECTOR_REGS];
     Space space;
     SampleRecord record;

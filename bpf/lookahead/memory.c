@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #include "memory.h"
 
-/* The table is at most an eighth full, so a longer search comes about once in 10^11. */
+/* The table is at most a sixteenth full, so a longer search practically never happens. */
 enum { MAX_PROBES = 32 };
 
 /* A store through one mapping would change another, behind the back of our copies. */
@@ -20,29 +20,35 @@ GLOBAL int memory_newest_region_is_alias(const Space *space)
     return false;
 }
 
-GLOBAL int memory_find_region(Machine *m, u64 address)
+/* Takes what space_find returned, and ends the trace unless it may use that region. */
+INLINE bool admit_region(Machine *m, int index)
 {
-    if (!m)
-        return -1;
-    u32 known = m->space.count;
-    int index = space_find(&m->space, address);
     if (index < 0) {
         machine_stop(m, index == SPACE_FULL ? END_COMPLETE : END_MAPPINGS_CHANGING);
     } else if (m->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & REGION_DEVICE) {
         m->end = END_DEVICE_MEMORY;
-    } else if (m->space.count != known) {
+    } else if (m->space.count != m->admitted_regions) {
+        m->admitted_regions = m->space.count;
         m->budget -= COST_REGION;
         if (memory_newest_region_is_alias(&m->space))
             machine_stop(m, END_ALIASED_MEMORY);
     }
-    return m->end ? -1 : index;
+    return !m->end;
+}
+
+GLOBAL int memory_find_region(Machine *m, u64 address)
+{
+    if (!m)
+        return -1;
+    int index = space_find(&m->space, address);
+    return admit_region(m, index) ? index : -1;
 }
 
 /* The only place where the thread's memory is read. */
 INLINE bool line_fill(Machine *m, Line *line, u64 address)
 {
-    int index = memory_find_region(m, address);
-    if (index < 0)
+    int index = space_find(&m->space, address);
+    if (!admit_region(m, index))
         return false;
     u32 flags = m->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags;
     if (!(flags & REGION_READ))
@@ -61,24 +67,29 @@ INLINE bool line_fill(Machine *m, Line *line, u64 address)
 }
 
 /* The slot that has this line, or the free one where it belongs; -1 if there is neither. */
-GLOBAL int memory_find_slot(const Machine *m, u64 address)
+INLINE int try_slot(const Machine *m, u64 address, u32 probe)
 {
-    for (u32 probe = 0; m && probe < MAX_PROBES; probe++) {
-        u32 slot = (u32)wrap(line_slot(address) + probe, LINE_SLOTS), number = m->line_slots[slot];
-        const Line *line = &m->lines[wrap(number, MAX_LINES)];
-        if (number >= m->line_count || line->slot != slot || line->address == address)
-            return (int)slot;
-    }
-    return -1;
+    u32 slot = (u32)wrap(line_slot(address) + probe, LINE_SLOTS), number = m->line_slots[slot];
+    const Line *line = &m->lines[wrap(number, MAX_LINES)];
+    return number >= m->line_count || line->slot != slot || line->address == address ? (int)slot : -1;
 }
 
-/* The index of the line that holds address, or -1 if the trace has ended instead. */
+GLOBAL int memory_search_slots(const Machine *m, u64 address)
+{
+    int slot = -1;
+    for (u32 probe = 1; m && slot < 0 && probe < MAX_PROBES; probe++)
+        slot = try_slot(m, address, probe);
+    return slot;
+}
+
 GLOBAL int memory_find_line(Machine *m, u64 address)
 {
     if (!m)
         return -1;
     address -= address % LINE_BYTES;
-    int slot = memory_find_slot(m, address);
+    int slot = try_slot(m, address, 0);
+    if (slot < 0)
+        slot = memory_search_slots(m, address);
     u16 *entry = &m->line_slots[wrap(slot, LINE_SLOTS)];
     if (*entry < m->line_count && m->lines[wrap(*entry, MAX_LINES)].address == address)
         return *entry;
@@ -99,17 +110,15 @@ INLINE u32 bytes_left_in_line(u64 address)
     return LINE_BYTES - address % LINE_BYTES;
 }
 
-GLOBAL int memory_load_slowly(Machine *m, u64 address, u32 size)
+GLOBAL int memory_load_straddling(Machine *m, u64 address)
 {
     if (!m)
         return 0;
     u32 first = bytes_left_in_line(address);
     m->loaded = line_read(&m->lines[wrap(memory_find_line(m, address), MAX_LINES)], address);
-    if (size > first) {
-        Word rest = line_read(&m->lines[wrap(memory_find_line(m, address + first), MAX_LINES)], 0);
-        m->loaded.value = (m->loaded.value & size_mask(first)) | rest.value << (first * 8 & 63);
-        m->loaded.unknown = (m->loaded.unknown & size_mask(first)) | rest.unknown << (first * 8 & 63);
-    }
+    Word rest = line_read(&m->lines[wrap(memory_find_line(m, address + first), MAX_LINES)], 0);
+    m->loaded.value = (m->loaded.value & size_mask(first)) | rest.value << (first * 8 & 63);
+    m->loaded.unknown = (m->loaded.unknown & size_mask(first)) | rest.unknown << (first * 8 & 63);
     return 0;
 }
 
@@ -122,14 +131,13 @@ INLINE void store_in_line(Machine *m, u64 address, u32 size, Word word)
         line_write(line, address, size, word);
 }
 
-GLOBAL int memory_store_slowly(Machine *m, u64 address, u32 size, u64 value, u64 unknown)
+GLOBAL int memory_store_straddling(Machine *m, u64 address, u32 size, u64 value, u64 unknown)
 {
     if (!m)
         return 0;
     /* What spills over lands in the line's spare bytes. */
     store_in_line(m, address, size, (Word){value, unknown});
     u32 first = bytes_left_in_line(address);
-    if (size > first)
-        store_in_line(m, address + first, size - first, (Word){value >> (first * 8 & 63), unknown >> (first * 8 & 63)});
+    store_in_line(m, address + first, size - first, (Word){value >> (first * 8 & 63), unknown >> (first * 8 & 63)});
     return 0;
 }

@@ -7,21 +7,26 @@
 /* The index in m->space.regions of the one that holds address, or -1 if the trace has ended instead. */
 int memory_find_region(Machine *m, u64 address);
 
-/* For a line that is new or not in its first slot, and for an access that straddles two. The load fills m->loaded. */
-int memory_load_slowly(Machine *m, u64 address, u32 size);
-int memory_store_slowly(Machine *m, u64 address, u32 size, u64 value, u64 unknown);
+/* The index of the line that holds address, or -1 if the trace has ended instead. */
+int memory_find_line(Machine *m, u64 address);
+
+/* For an access that straddles two lines. The load fills m->loaded. */
+int memory_load_straddling(Machine *m, u64 address);
+int memory_store_straddling(Machine *m, u64 address, u32 size, u64 value, u64 unknown);
 
 INLINE u64 line_slot(u64 address)
 {
     return address / LINE_BYTES * 0x9e3779b97f4a7c15 >> 40;
 }
 
-/* The line that holds all of the access, if it is found at the first try. */
-INLINE Line *line_at_hand(Machine *m, u64 address, u32 size)
+/* The line that holds all of the access, or NULL. If the trace has ended, it is any line. */
+INLINE Line *line_holding(Machine *m, u64 address, u32 size)
 {
     u32 number = m->line_slots[wrap(line_slot(address), LINE_SLOTS)];
     Line *line = &m->lines[wrap(number, MAX_LINES)];
-    return number < m->line_count && address - line->address <= LINE_BYTES - size ? line : NULL;
+    if (number < m->line_count && address - line->address <= LINE_BYTES - size)
+        return line;
+    return address % LINE_BYTES + size > LINE_BYTES ? NULL : &m->lines[wrap(memory_find_line(m, address), MAX_LINES)];
 }
 
 INLINE Word line_read(const Line *line, u64 address)
@@ -41,18 +46,20 @@ INLINE void line_write(Line *line, u64 address, u32 size, Word word)
 /* size is 1 to 8. The bytes above it are not cleared. */
 INLINE Word memory_load(Machine *m, u64 address, u32 size)
 {
-    const Line *line = line_at_hand(m, address, size);
+    const Line *line = line_holding(m, address, size);
     if (line)
         return line_read(line, address);
-    memory_load_slowly(m, address, size);
+    memory_load_straddling(m, address);
     return m->loaded;
 }
 
 INLINE void memory_store(Machine *m, u64 address, u32 size, Word word)
 {
-    Line *line = line_at_hand(m, address, size);
-    if (line && line->writable)
-        line_write(line, address, size, word);
+    Line *line = line_holding(m, address, size);
+    if (!line)
+        memory_store_straddling(m, address, size, word.value, word.unknown);
+    else if (RARELY(!line->writable))
+        machine_stop(m, END_FAULT);
     else
-        memory_store_slowly(m, address, size, word.value, word.unknown);
+        line_write(line, address, size, word);
 }

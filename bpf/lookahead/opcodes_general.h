@@ -84,7 +84,7 @@ static const OpcodeRow general_opcodes[2][256] = {{
     [0xbe] = {OP_SIGN_EXTEND, G, NO, E, NATURAL, 1}, [0xbf] = {OP_SIGN_EXTEND, G, NO, E, NATURAL, 2},
     PAIR(0xc0, OP_XADD, E, E, G),
     [0xc3] = {OP_MOVE, E, NO, G, BY_W}, /* movnti */
-    [0xc8 ... 0xcf] = {OP_BYTE_SWAP, Z, NO, Z, BY_W},
+    [0xc8 ... 0xcf] = {OP_BYTE_SWAP, Z, NO, Z, NATURAL},
 }};
 
 /* Nothing is known of the x87 stack, so its loads and arithmetic change nothing that we keep. */

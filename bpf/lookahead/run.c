@@ -6,7 +6,7 @@
 #include "flags.h"
 #include "memory.h"
 
-enum { STEPS_PER_CALL = 8, MAX_CALLS = 4096 };
+enum { STEPS_PER_CALL = 24, MAX_CALLS = 4096 };
 
 /* Makes the region that holds address the current code. */
 GLOBAL int lookahead_enter_code(Machine *m, u64 address)
@@ -108,16 +108,21 @@ GLOBAL int lookahead_prepare_rare_operands(Machine *m, const Instruction *in)
     }
     if (in->access & ACCESS_FS)
         m->address += m->fs_base;
-    for (int i = 0; in->access & ACCESS_HIGH_BYTE && i < 4; i++)
+    for (int i = 0; in->access & ACCESS_ODD_REGISTER && i < 4; i++)
         m->reg[REG_AH + i] = (Word){m->reg[i].value >> 8, m->reg[i].unknown >> 8};
     return 0;
 }
 
-GLOBAL int lookahead_write_high_byte(Machine *m, u32 number)
+GLOBAL int lookahead_finish_odd_write(Machine *m, const Instruction *in)
 {
-    if (m && number - REG_AH < 4) {
-        Word *whole = machine_reg(m, number - REG_AH), byte = *machine_reg(m, number);
-        *whole = word_select((Word){0xff00, 0}, (Word){byte.value << 8, byte.unknown << 8}, *whole);
+    if (!m || !in)
+        return 0;
+    Word *written = machine_reg(m, in->dst);
+    if (in->dst >= REG_K0) {
+        *written = word_cut(*written, in->source_size);
+    } else if (in->dst >= REG_AH) {
+        Word *whole = machine_reg(m, in->dst - REG_AH);
+        *whole = word_select((Word){0xff00, 0}, (Word){written->value << 8, written->unknown << 8}, *whole);
     }
     return 0;
 }
@@ -141,10 +146,10 @@ INLINE void read_operands(Machine *m, const Instruction *in)
 INLINE void write_result(Machine *m, const Instruction *in, Word result)
 {
     word_assign(machine_reg(m, in->dst), result, in->size);
-    if (!(in->access & (ACCESS_STORE | ACCESS_HIGH_BYTE)))
+    if (!(in->access & (ACCESS_STORE | ACCESS_ODD_REGISTER)))
         return;
     if (RARELY(!(in->access & ACCESS_STORE)))
-        lookahead_write_high_byte(m, in->dst);
+        lookahead_finish_odd_write(m, in);
     else if (RARELY(m->address_unknown))
         machine_stop(m, END_UNKNOWN_ADDRESS);
     else
@@ -176,7 +181,7 @@ INLINE bool execute(Machine *m, const Instruction *in, Word *target)
     } else if (op == OP_JUMP_IF) {
         holds = flags_test(m, in->condition);
         *target = (Word){m->reg[REG_IP].value + in->imm, 0};
-        return RARELY(holds.unknown) ? machine_stop(m, END_UNKNOWN_CONDITION) : holds.value;
+        return RARELY(holds.unknown) ? machine_stop(m, END_UNKNOWN_CONDITION) : holds.value != 0;
     } else if (op == OP_SUB) {
         result = add_with_flags(m, in, *left, right, 0, true);
     } else {
@@ -196,7 +201,7 @@ INLINE bool execute(Machine *m, const Instruction *in, Word *target)
             break;
         case OP_POP:
             result = right;
-            m->reg[RSP].value += 8;
+            m->reg[RSP] = (Word){m->address + 8, all_if_any(m->address_unknown)};
             break;
         case OP_XOR:
             result = flags_for_logic(m, in, word_xor(*left, right));
@@ -254,9 +259,8 @@ INLINE void step(Machine *m)
     }
     m->reg[REG_IP].value += in->length;
     m->last = here;
-    m->record.instructions++;
     read_operands(m, in);
-    Word target;
+    Word target = {0, 0};
     if (execute(m, in, &target) && !m->end)
         take_branch(m, target);
 }
@@ -265,15 +269,16 @@ GLOBAL int lookahead_run_steps(Machine *m)
 {
     if (!m)
         return 1;
+    int steps = 0;
 #pragma GCC unroll 1
-    for (int i = 0; i < STEPS_PER_CALL; i++) {
+    do
         step(m);
-        if (RARELY(m->end))
-            return 1;
-        if (RARELY(--m->budget <= 0))
-            return !machine_stop(m, END_COMPLETE);
-    }
-    return 0;
+    while (++steps < STEPS_PER_CALL && !m->end && steps < m->budget);
+    m->record.instructions += steps;
+    m->budget -= steps;
+    if (m->budget <= 0)
+        machine_stop(m, END_COMPLETE);
+    return m->end != END_NONE;
 }
 
 static long run_steps(__attribute__((unused)) u64 index, void *context)
@@ -288,7 +293,7 @@ GLOBAL int lookahead_reset(Machine *m, u64 eflags)
     m->flags = (u32)((eflags & 1) * CF | (eflags >> 6 & 1) * ZF | (eflags >> 7 & 1) * SF | (eflags >> 11 & 1) * OF);
     m->parity_of = ~eflags >> 2 & 1;
     m->direction = eflags >> 10 & 1;
-    m->unknown_flags = m->written_vectors = m->line_count = m->end = 0;
+    m->unknown_flags = m->written_vectors = m->line_count = m->admitted_regions = m->end = 0;
     m->record.count = m->record.instructions = 0;
     for (int i = 0; i < 16; i++)
         m->reg[i].unknown = 0;
@@ -304,6 +309,8 @@ GLOBAL int lookahead_run(Machine *m, int budget)
     m->budget = budget;
     if (lookahead_enter_code(m, m->reg[REG_IP].value)) {
         begin_range(m, m->reg[REG_IP].value);
+        /* The first range starts at a chance place, and should not push useful ones out of the cache. */
+        m->slot = 0;
         Machine *context = m;
         repeat(MAX_CALLS, run_steps, &context);
         current_range(m)->last = m->last;

@@ -11,11 +11,11 @@ GLOBAL int float_order(const Machine *m, u32 size, u64 a, u64 b)
 {
     u64 sign = float_sign_bit(size), least_normal = 1ULL << float_fraction_bits(size);
     s64 x = (s64)(a & (sign - 1)), y = (s64)(b & (sign - 1));
-    if ((u64)x > float_infinity(size) || (u64)y > float_infinity(size))
-        return IS_UNORDERED;
     /* In one mode, subnormal numbers count as 0. */
     if (!m || (m->odd_float_mode && ((u64)x - 1 < least_normal - 1 || (u64)y - 1 < least_normal - 1)))
         return IS_UNKNOWN;
+    if ((u64)x > float_infinity(size) || (u64)y > float_infinity(size))
+        return IS_UNORDERED;
     x = a & sign ? -x : x;
     y = b & sign ? -y : y;
     return x < y ? IS_LESS : x == y ? IS_EQUAL : IS_GREATER;

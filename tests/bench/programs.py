@@ -76,11 +76,12 @@ def re2c(suite: str = "") -> Program:
     sources += [path for path in sorted(tree.glob("bootstrap/src/**/*.cc")) if path.name not in {own.name for own in sources}]
     flags = [f"-I{tree}", f"-I{tree}/bootstrap", '-DRE2C_STDLIB_DIR=""']
 
-    def scanners(*inputs: tuple[str, str]) -> Workload:
-        return [[tree / "test/real_world" / name, options, "-o", "/dev/null"] for name, options in inputs]
+    def scanners(names: str, *options: str) -> Workload:
+        files = [tree / f"test/real_world/{name}.re" for name in names.split()]
+        return [[path, *option.split(), "--no-generation-date"] for path in files for option in options]
 
-    training = scanners(("php20140822_zend_language_scanner.re", "-bcF"), ("parse_date_db.re", "-db"))
-    timed = scanners(("php20150211_zend_language_scanner.re", "-cF"), ("php20150211_parse_date.re", "-b"))
+    training = scanners("parse_date_db cmmap modula scanner_s", "-b", "-g") + scanners("php20140822_zend_language_scanner", "-cF", "-igcF")
+    timed = scanners("php20150211_parse_date cpp c rexx", "-s", "-i") + scanners("php20150211_zend_language_scanner", "-bcF")
     return Program("re2c", sources, training, timed, flags)
 
 
