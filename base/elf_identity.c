@@ -66,11 +66,24 @@ bool elf_identity_from_go(const char *text, size_t length, BuildId *id)
     return true;
 }
 
+/* llvm-strip removes BOLT's note, but not the input's sections that BOLT renamed. */
+bool elf_identity_is_bolt_output(Elf *elf)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    for (const char *name; (name = elf_file_next_section(elf, &section, &header));) {
+        if (g_str_has_prefix(name, ".bolt.") || strcmp(name, ".note.bolt_info") == 0)
+            return true;
+    }
+    return false;
+}
+
 typedef struct {
     crypto_generichash_state hash;
     Elf *elf;
     int fd;
     GElf_Ehdr header;
+    GElf_Shdr section_names;
 } ContentDigest;
 
 static bool read_chunk(const ContentDigest *digest, uint64_t offset, uint8_t *chunk, size_t size)
@@ -93,12 +106,16 @@ static void blank(uint8_t *chunk, uint64_t offset, size_t size, uint64_t begin, 
         memset(chunk + (from - offset), 0, to - from);
 }
 
-/* Leaves out what strip rewrites: the file's headers, and the trap instructions with which lld and mold fill the
- * gaps between sections and pad a segment. Returns the size without trailing zeros. */
-static size_t normalize_chunk(const GElf_Ehdr *header, uint8_t *chunk, uint64_t offset, size_t size)
+/* Leaves out what strip rewrites: the file's headers and section names, which Go puts inside segments, and the trap
+ * instructions with which lld and mold fill the gaps between sections and pad a segment. Returns the size without
+ * trailing zeros. */
+static size_t normalize_chunk(const ContentDigest *digest, uint8_t *chunk, uint64_t offset, size_t size)
 {
+    const GElf_Ehdr *header = &digest->header;
     blank(chunk, offset, size, 0, header->e_ehsize);
     blank(chunk, offset, size, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize);
+    blank(chunk, offset, size, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize);
+    blank(chunk, offset, size, digest->section_names.sh_offset, digest->section_names.sh_size);
     uint8_t trap = header->e_machine == EM_AARCH64 ? 0xd4 : 0xcc;
     for (size_t i = 0; i < size; i++)
         chunk[i] = chunk[i] == trap ? 0 : chunk[i];
@@ -114,7 +131,7 @@ static bool digest_range(ContentDigest *digest, uint64_t offset, uint64_t size, 
         size_t length = MIN(size - done, CHUNK_BYTES);
         if (!read_chunk(digest, offset + done, chunk, length))
             return false;
-        length = normalize_chunk(&digest->header, chunk, offset + done, length);
+        length = normalize_chunk(digest, chunk, offset + done, length);
         if (length == 0)
             continue;
         uint64_t place[] = {GUINT64_TO_LE(vaddr + done), GUINT64_TO_LE(length)};
@@ -167,6 +184,7 @@ static bool identity_from_content(Elf *elf, int fd, BuildId *id, GError **error)
         return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "libsodium could not start");
     ContentDigest digest = {.elf = elf, .fd = fd};
     gelf_getehdr(elf, &digest.header);
+    gelf_getshdr(elf_getscn(elf, digest.header.e_shstrndx), &digest.section_names);
     crypto_generichash_init(&digest.hash, NULL, 0, DERIVED_ID_BYTES);
     if (!(digest.header.e_phnum ? digest_segments(&digest) : digest_code_sections(&digest)))
         return error_fail(error, ANNEAL_ERROR_INVALID, "copy the file again", "the ELF file is cut short");
@@ -177,7 +195,7 @@ static bool identity_from_content(Elf *elf, int fd, BuildId *id, GError **error)
 
 bool elf_identity(Elf *elf, int fd, BuildId *id, bool *is_derived, GError **error)
 {
-    bool is_bolt_output = elf_file_section(elf, ".note.bolt_info") != NULL;
+    bool is_bolt_output = elf_identity_is_bolt_output(elf);
     *is_derived = is_bolt_output || !elf_identity_gnu(elf, id);
     if (!*is_derived)
         return true;

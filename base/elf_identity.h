@@ -11,6 +11,8 @@ bool elf_identity_gnu(Elf *elf, BuildId *id);
  * False if the text is a placeholder, such as Bazel's "redacted". */
 bool elf_identity_from_go(const char *text, size_t length, BuildId *id);
 
+bool elf_identity_is_bolt_output(Elf *elf);
+
 /* The first of these that applies. None changes when the file is stripped.
  *   1. For BOLT's output, which takes its build-id from its input: a digest of the read-only segments.
  *   2. The GNU build-id.

@@ -1,5 +1,6 @@
 #include "symbolizer/index_build.h"
 
+#include "base/elf_identity.h"
 #include "symbolizer/dwarf/reader.h"
 #include "symbolizer/go/reader.h"
 #include "symbolizer/index/writer.h"
@@ -41,6 +42,6 @@ bool index_build(const GPtrArray *inputs, FILE *out, GError **error)
         .symbols = symbols,
     };
     content.header.flags |= symbols->has_fs_discriminators ? FLAG_FS_DISCRIMINATORS : 0;
-    content.header.flags |= elf_input_has(files.main, ".note.bolt_info") ? FLAG_BOLT_OUTPUT : 0;
+    content.header.flags |= elf_identity_is_bolt_output(files.main->elf) ? FLAG_BOLT_OUTPUT : 0;
     return read_pseudo_probes(&files, &content, error) && index_write(&content, threads, out, error);
 }

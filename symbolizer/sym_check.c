@@ -50,8 +50,8 @@ static void check_files(GArray *findings, const SymIndexInfo *info)
             build_id_hex(&info->missing_alt).text);
     if (info->missing_split_units)
         add(findings, "missing_split_dwarf", effects,
-            "keep the .dwo files where the compiler wrote them, or pack them with `llvm-dwp -e BINARY -o BINARY.dwp`, "
-            "or compile without -gsplit-dwarf",
+            "keep the .dwo files where the compiler wrote them, or their package beside the binary as BINARY.dwp, or "
+            "compile without -gsplit-dwarf",
             "the .dwo file is missing or out of date for %u of its compilation units", info->missing_split_units);
     if (info->damaged_units)
         add(findings, "damaged_units", effects,

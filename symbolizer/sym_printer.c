@@ -204,7 +204,7 @@ static void apply_symbol(const SymPrintOptions *options, IndexAnswer *answer)
     }
     if (answer->symbol && (options->style != SYM_STYLE_ADDR2LINE || !outermost->name))
         outermost->name = answer->symbol_name;
-    if (!outermost->file)
+    if (!outermost->file && (!options->no_functions || options->style == SYM_STYLE_ADDR2LINE))
         outermost->file = answer->symbol_file;
     if (options->no_inlines)
         answer->frame_count = 1;

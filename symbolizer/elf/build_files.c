@@ -36,7 +36,9 @@ static bool check_unnamed_pair(const ElfInput *main, const ElfInput *other, GErr
     if (elf_links_debug_file(main, &name, &crc))
         return elf_links_crc_matches(other, crc) ||
                fail_pair(main, other, "it does not have the checksum in .gnu_debuglink", error);
-    return (have_same_layout(main, other) && have_same_section(main, other, ".note.bolt_info") &&
+    bool compare_bolt_notes = elf_input_has(main, ".note.bolt_info") && elf_input_has(other, ".note.bolt_info");
+    return (have_same_layout(main, other) &&
+            (!compare_bolt_notes || have_same_section(main, other, ".note.bolt_info")) &&
             have_same_section(main, other, ".note.gnu.build-id")) ||
            fail_pair(main, other, "their sections differ", error);
 }

@@ -85,29 +85,37 @@ static bool search_segment(const ElfInput *binary, const GArray *loads, const GE
     return false;
 }
 
-/* .go.buildinfo has a 32-byte header, then the version's length in a byte, then text such as "go1.23.4". */
-static uint32_t read_release(Cursor info)
+/* Every Go program's data holds this mark. 33 bytes after its start comes text such as "go1.23.4". We do not go by
+ * section names, which llvm-strip garbles in Go's files. */
+static bool find_release(const GArray *loads, Cursor file, uint32_t *release)
 {
-    const uint8_t *text;
-    char version[8] = {0};
-    if (!cursor_seek(&info, 33, NULL) || !cursor_take(&info, sizeof version - 1, &text, NULL))
-        return 0;
-    memcpy(version, text, sizeof version - 1);
-    return g_str_has_prefix(version, "go1.") ? (uint32_t)strtoul(version + strlen("go1."), NULL, 10) : 0;
+    static const char mark[] = "\xff Go buildinf:";
+    enum { TEXT_OFFSET = 33, TEXT_BYTES = 7 };
+    for (guint i = 0; i < loads->len; i++) {
+        const GElf_Phdr *load = &g_array_index(loads, GElf_Phdr, i);
+        Cursor data;
+        if (!(load->p_flags & PF_W) || !bytes_at(loads, file, load->p_vaddr, &data))
+            continue;
+        const uint8_t *found = memmem(data.at, cursor_remaining(&data), mark, strlen(mark));
+        if (!found || data.end - found < TEXT_OFFSET + TEXT_BYTES)
+            continue;
+        g_autofree char *text = g_strndup((const char *)found + TEXT_OFFSET, TEXT_BYTES);
+        *release = g_str_has_prefix(text, "go1.") ? (uint32_t)strtoul(text + strlen("go1."), NULL, 10) : 0;
+        return true;
+    }
+    return false;
 }
 
 bool go_module_find(const ElfInput *binary, GoModule *module)
 {
-    Cursor info = elf_input_raw_named(binary, ".go.buildinfo");
-    if (cursor_at_end(&info))
-        return false;
     g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     GElf_Phdr load;
     for (int i = 0; gelf_getphdr(binary->elf, i, &load); i++) {
         if (load.p_type == PT_LOAD)
             g_array_append_val(loads, load);
     }
-    module->release = read_release(info);
+    if (!find_release(loads, cursor_from_bytes(binary->bytes), &module->release))
+        return false;
     for (guint i = 0; i < loads->len; i++) {
         if (search_segment(binary, loads, &g_array_index(loads, GElf_Phdr, i), module))
             return true;

@@ -68,3 +68,9 @@ def gcc(release: str) -> Path:
     if release == "12":
         return Path("/usr/bin/gcc-12")
     return conda_prefix(f"gcc_impl_linux-64={release}") / "bin/x86_64-conda-linux-gnu-gcc"
+
+
+def debian_kernel() -> Path:
+    """The root of the debug package of Debian's current cloud kernel: vmlinux and the modules."""
+    needs = run("apt-cache", "depends", "linux-image-cloud-amd64-dbg").stdout
+    return debian_package(needs.split("Depends:")[1].split()[0])

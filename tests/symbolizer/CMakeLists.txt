@@ -1,0 +1,12 @@
+add_executable(index_report index_report.c)
+target_link_libraries(index_report PRIVATE anneal_symbolizer)
+
+anneal_test(test_confinement.c USES symbolizer)
+anneal_test(test_tables.c USES symbolizer)
+anneal_test(test_checks.py)
+anneal_test(test_command.py)
+anneal_test(test_debug_files.py)
+anneal_test(test_go.py)
+anneal_test(test_releases.py FULL)
+anneal_test(test_toolchains.py)
+anneal_test(test_untrusted.py)
