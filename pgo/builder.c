@@ -203,9 +203,13 @@ Profile *profile_build(Counts *counts, const SymIndex *index, ProfileUsage *usag
     *usage = (ProfileUsage){0};
     g_autoptr(Coverage) coverage = coverage_new(counts, index, usage);
     g_autoptr(Profile) profile = build(coverage, counts, index, error);
-    if (profile && !has_counts(profile)) {
+    if (!profile)
+        return NULL;
+    if (!has_counts(profile)) {
         explain_empty(sym_index_info(index), usage, error);
         return NULL;
     }
+    profile->range_ns = usage->range_ns;
+    profile->point_ns = usage->point_ns;
     return g_steal_pointer(&profile);
 }

@@ -15,6 +15,9 @@ typedef struct {
  * swings with the time of day does not matter. Within a function they follow the ratios of lines more closely. */
 static const Tolerance FUNCTION_TOLERANCE = {4, 16}, LINE_TOLERANCE = {2, 8};
 
+/* Timer samples gather after slow instructions, and a rebuild moves those to other lines. */
+static const double POINTS_LINE_SLACK = 4;
+
 /* A rebuild with the profile moves less than DRIFT_FLOOR. Noise shrinks with the root of the number of samples. */
 static const double DRIFT_FLOOR = 0.1, DRIFT_NOISE = 5;
 
@@ -29,6 +32,7 @@ static double surprise(double own, double other, Tolerance tolerance)
 }
 
 typedef struct {
+    double slack; /* multiplies LINE_TOLERANCE */
     double own_sum, other_sum, surprise;
 } ShapeComparison;
 
@@ -43,12 +47,12 @@ static void compare_lines(const ProfileLine *own, const ProfileLine *other, void
 {
     ShapeComparison *shape = data;
     double share = (double)own->count / shape->own_sum;
-    shape->surprise += share * surprise(share, (double)other->count / shape->other_sum, LINE_TOLERANCE);
+    shape->surprise += share * surprise(share, shape->slack * (double)other->count / shape->other_sum, LINE_TOLERANCE);
 }
 
-static double shape_surprise(const ProfileScope *own, const ProfileScope *other)
+static double shape_surprise(const ProfileScope *own, const ProfileScope *other, double slack)
 {
-    ShapeComparison shape = {0};
+    ShapeComparison shape = {.slack = slack};
     outline_each_common_line(own, other, sum_lines, &shape);
     if (shape.own_sum > 0 && shape.other_sum > 0)
         outline_each_common_line(own, other, compare_lines, &shape);
@@ -56,7 +60,7 @@ static double shape_surprise(const ProfileScope *own, const ProfileScope *other)
 }
 
 /* The share of own's execution that other gets wrong. */
-static double share_mistaken(const Outline *own, const Outline *other)
+static double share_mistaken(const Outline *own, const Outline *other, double line_slack)
 {
     double mistaken = 0;
     EACH_VALUE (const ProfileScope, function, own->flat->functions) {
@@ -67,9 +71,14 @@ static double share_mistaken(const Outline *own, const Outline *other)
             continue;
         }
         mistaken += share * fmax(surprise(share, outline_share(other, function->function), FUNCTION_TOLERANCE),
-                                 shape_surprise(function, counterpart));
+                                 shape_surprise(function, counterpart, line_slack));
     }
     return mistaken;
+}
+
+static double share_of_points(const Profile *profile)
+{
+    return (double)profile->point_ns / fmax(1, (double)profile->point_ns + (double)profile->range_ns);
 }
 
 double profile_drift(const Profile *published, const Profile *candidate)
@@ -78,7 +87,9 @@ double profile_drift(const Profile *published, const Profile *candidate)
         return 1;
     g_autoptr(Outline) before = outline_new(published);
     g_autoptr(Outline) after = outline_new(candidate);
-    return fmin(1, fmax(share_mistaken(after, before), share_mistaken(before, after)));
+    /* The candidate's alone counts, so that the first branch records after timer samples do show as a drift. */
+    double slack = pow(POINTS_LINE_SLACK, share_of_points(candidate));
+    return fmin(1, fmax(share_mistaken(after, before, slack), share_mistaken(before, after, slack)));
 }
 
 bool profile_drift_is_real(double drift, uint64_t candidate_samples)

@@ -83,6 +83,7 @@ Profile *profile_merge(const ProfilePart *parts, size_t count, GError **error)
     Merger merger = {profile_new(parts[0].profile->flavor), replacements};
     for (size_t part = 0; part < count; part++) {
         const Profile *profile = parts[part].profile;
+        profile_add_time(merger.sum, profile, parts[part].weight);
         g_ptr_array_add(outlines, outline_new(profile));
         g_ptr_array_add(replacements, find_replacements(outlines));
         EACH_VALUE (const ProfileScope, function, profile->functions) {
@@ -132,6 +133,7 @@ Profile *profile_trim(const Profile *profile)
 {
     uint64_t least = least_total_to_keep(profile);
     Profile *copy = profile_new(profile->flavor);
+    profile_add_time(copy, profile, 1);
     EACH_VALUE (const ProfileScope, function, profile->functions) {
         if (function->total < least)
             continue;

@@ -230,6 +230,12 @@ void scope_add_tree(Profile *profile, ProfileScope *into, const ProfileScope *fr
         scope_add_tree(profile, scope_counterpart(profile, into, from, child), child, weight);
 }
 
+void profile_add_time(Profile *profile, const Profile *from, double weight)
+{
+    profile->range_ns = saturating_add(profile->range_ns, saturating_scale(from->range_ns, weight));
+    profile->point_ns = saturating_add(profile->point_ns, saturating_scale(from->point_ns, weight));
+}
+
 void profile_add_symbol(Profile *profile, const ProfileSymbol *from, double weight)
 {
     ProfileSymbol *sum =
@@ -254,6 +260,7 @@ void profile_each_scope(const Profile *profile, ScopeVisitor *visit, void *data)
 Profile *profile_scaled(const Profile *profile, double factor)
 {
     Profile *copy = profile_new(profile->flavor);
+    profile_add_time(copy, profile, factor);
     EACH_VALUE (const ProfileScope, function, profile->functions) {
         ProfileScope *into = profile_function(copy, profile_intern(copy, function->function));
         into->head = saturating_scale(function->head, factor);

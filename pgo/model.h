@@ -48,9 +48,10 @@ typedef struct {
 
 struct Profile {
     ProfileFlavor flavor;
-    GStringChunk *names; /* holds every string above once, so equal names are equal pointers */
-    GTree *functions;    /* name to ProfileScope */
-    GTree *symbols;      /* name to ProfileSymbol */
+    uint64_t range_ns, point_ns; /* the CPU time behind it, by kind of count */
+    GStringChunk *names;         /* holds every string above once, so equal names are equal pointers */
+    GTree *functions;            /* name to ProfileScope */
+    GTree *symbols;              /* name to ProfileSymbol */
 };
 
 /* Loops over a GArray, a GPtrArray of scopes, or the values of a GTree in order. */
@@ -105,6 +106,8 @@ ProfileScope *scope_counterpart(Profile *profile, ProfileScope *into, const Prof
                                 const ProfileScope *child);
 /* scope_add_body for from and all that is inlined in it. */
 void scope_add_tree(Profile *profile, ProfileScope *into, const ProfileScope *from, double weight);
+/* Adds from's CPU time, times weight. */
+void profile_add_time(Profile *profile, const Profile *from, double weight);
 void profile_add_symbol(Profile *profile, const ProfileSymbol *from, double weight);
 
 /* Calls visit on every scope, each before those inlined in it. */

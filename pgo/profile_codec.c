@@ -90,6 +90,8 @@ GBytes *profile_encode(const Profile *profile)
     message.machine = profile->flavor.machine;
     message.scheme = profile->flavor.scheme;
     message.gcc_major = profile->flavor.gcc_major;
+    message.range_ns = profile->range_ns;
+    message.point_ns = profile->point_ns;
     message.names = (ProtobufCBinaryData){text->len, (uint8_t *)text->str};
     lend_table(scopes, &message.scopes, &message.n_scopes);
     lend_table(lines, &message.lines, &message.n_lines);
@@ -205,6 +207,8 @@ Profile *profile_decode(GBytes *bytes, GError **error)
         return NULL;
     }
     g_autoptr(Profile) profile = profile_new((ProfileFlavor){message->machine, message->scheme, message->gcc_major});
+    profile->range_ns = message->range_ns;
+    profile->point_ns = message->point_ns;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     Decoder decoder = {message, profile, names};
     if (!message->version || message->scheme >= SCHEME_KINDS || !decode_names(&decoder) || !decode_scopes(&decoder) ||
