@@ -15,8 +15,9 @@ typedef struct {
  * swings with the time of day does not matter. Within a function they follow the ratios of lines more closely. */
 static const Tolerance FUNCTION_TOLERANCE = {4, 16}, LINE_TOLERANCE = {2, 8};
 
-/* Timer samples gather after slow instructions, and a rebuild moves those to other lines. */
-static const double POINTS_LINE_SLACK = 4;
+/* Timer samples gather after slow instructions, and a rebuild moves those to other lines, and less often
+ * to other functions. This widens the tolerance for lines, and its root that for functions. */
+static const double POINTS_SLACK = 4;
 
 /* A rebuild with the profile moves less than DRIFT_FLOOR. Noise shrinks with the root of the number of samples. */
 static const double DRIFT_FLOOR = 0.1, DRIFT_NOISE = 5;
@@ -31,36 +32,43 @@ static double surprise(double own, double other, Tolerance tolerance)
     return log(own / other / tolerance.harmless) / log(tolerance.total / tolerance.harmless);
 }
 
+/* A line that both outlines have. */
 typedef struct {
-    double slack; /* multiplies LINE_TOLERANCE */
-    double own_sum, other_sum, surprise;
-} ShapeComparison;
+    double own, other, surprise;
+} LinePair;
 
-static void sum_lines(const ProfileLine *own, const ProfileLine *other, void *data)
+static void collect_pair(const ProfileLine *own, const ProfileLine *other, void *pairs)
 {
-    ShapeComparison *shape = data;
-    shape->own_sum += (double)own->count;
-    shape->other_sum += (double)other->count;
-}
-
-static void compare_lines(const ProfileLine *own, const ProfileLine *other, void *data)
-{
-    ShapeComparison *shape = data;
-    double share = (double)own->count / shape->own_sum;
-    shape->surprise += share * surprise(share, shape->slack * (double)other->count / shape->other_sum, LINE_TOLERANCE);
+    g_array_append_vals(pairs, &(LinePair){(double)own->count, (double)other->count, 0}, 1);
 }
 
 static double shape_surprise(const ProfileScope *own, const ProfileScope *other, double slack)
 {
-    ShapeComparison shape = {.slack = slack};
-    outline_each_common_line(own, other, sum_lines, &shape);
-    if (shape.own_sum > 0 && shape.other_sum > 0)
-        outline_each_common_line(own, other, compare_lines, &shape);
-    return shape.surprise;
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(LinePair));
+    outline_each_common_line(own, other, collect_pair, list);
+    LinePair sum = {0};
+    EACH_ITEM (const LinePair, pair, list) {
+        sum.own += pair->own;
+        sum.other += pair->other;
+    }
+    if (sum.own == 0 || sum.other == 0)
+        return 0;
+    EACH_ITEM (LinePair, pair, list)
+        pair->surprise = surprise(pair->own / sum.own, slack * pair->other / sum.other, LINE_TOLERANCE);
+
+    /* A compiler merges equal code from many lines and names one of them for it, another in each build. So where the
+     * code differs, a line's change is believed only if a neighbor shares it. */
+    bool same_code = list->len == own->lines->len && list->len == other->lines->len;
+    const LinePair *pairs = (const LinePair *)list->data;
+    for (guint i = 0; i < list->len; i++) {
+        double nearby = fmax(i > 0 ? pairs[i - 1].surprise : 0, i + 1 < list->len ? pairs[i + 1].surprise : 0);
+        sum.surprise += pairs[i].own / sum.own * fmin(pairs[i].surprise, same_code ? 1 : nearby);
+    }
+    return sum.surprise;
 }
 
 /* The share of own's execution that other gets wrong. */
-static double share_mistaken(const Outline *own, const Outline *other, double line_slack)
+static double share_mistaken(const Outline *own, const Outline *other, double slack)
 {
     double mistaken = 0;
     EACH_VALUE (const ProfileScope, function, own->flat->functions) {
@@ -70,8 +78,9 @@ static double share_mistaken(const Outline *own, const Outline *other, double li
             mistaken += share;
             continue;
         }
-        mistaken += share * fmax(surprise(share, outline_share(other, function->function), FUNCTION_TOLERANCE),
-                                 shape_surprise(function, counterpart, line_slack));
+        mistaken +=
+            share * fmax(surprise(share, sqrt(slack) * outline_share(other, function->function), FUNCTION_TOLERANCE),
+                         shape_surprise(function, counterpart, slack));
     }
     return mistaken;
 }
@@ -88,7 +97,7 @@ double profile_drift(const Profile *published, const Profile *candidate)
     g_autoptr(Outline) before = outline_new(published);
     g_autoptr(Outline) after = outline_new(candidate);
     /* The candidate's alone counts, so that the first branch records after timer samples do show as a drift. */
-    double slack = pow(POINTS_LINE_SLACK, share_of_points(candidate));
+    double slack = pow(POINTS_SLACK, share_of_points(candidate));
     return fmin(1, fmax(share_mistaken(after, before, slack), share_mistaken(before, after, slack)));
 }
 
