@@ -36,6 +36,8 @@ typedef u64 __attribute__((may_alias)) unaligned_u64;
 
 /* Fails on a page that is not resident; it never faults one in. */
 #define thread_read(to, size, address) (bpf_probe_read_user(to, size, (const void *)(address)) == 0)
+/* It wraps around every four seconds. */
+#define clock_ns() ((u32)bpf_ktime_get_ns())
 /* The context must be on the stack. */
 #define repeat(count, step, context) bpf_loop(count, step, context, 0)
 
@@ -44,6 +46,7 @@ typedef u64 __attribute__((may_alias)) unaligned_u64;
 typedef u64 __attribute__((may_alias, aligned(1))) unaligned_u64;
 
 bool thread_read(void *to, u32 size, u64 address);
+#define clock_ns() 0U
 
 INLINE void repeat(u32 count, LoopStep *step, void *context)
 {

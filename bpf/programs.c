@@ -9,7 +9,11 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-enum { MACHINE_TRIES = 4 };
+enum {
+    TRACE_BUDGET = 4500,  /* in the units of machine.h; about 2,000 instructions */
+    TRACE_MAX_NS = 75000, /* from the start of the sample, for a slow CPU or cold caches */
+    MACHINE_TRIES = 4,
+};
 
 /* The sampled tasks. Only the entry of a process's leader is kept up to date. */
 struct {
@@ -22,6 +26,7 @@ struct {
 typedef struct {
     Space space;
     SampleRecord record;
+    u32 samples;
 } Scratch;
 
 struct {
@@ -40,7 +45,6 @@ struct {
 } machines SEC(".maps");
 
 const volatile __u32 machine_count = 1;
-const volatile __s32 trace_budget = 1;
 __u64 samples_lost; /* the ring buffer was full */
 
 INLINE ProcessState *process_of(struct task_struct *task)
@@ -70,7 +74,7 @@ GLOBAL Location sample_locate(Space *space, u64 address)
 INLINE void sample_begin(struct bpf_perf_event_data *ctx, Space *space, SampleRecord *record)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    record->cost_ns = (u32)bpf_ktime_get_ns();
+    record->cost_ns = clock_ns();
     record->kind = RECORD_SAMPLE;
     record->count = record->end = record->instructions = record->lines = 0;
     record->thread = task->pid;
@@ -87,7 +91,7 @@ INLINE void sample_send(SampleRecord *record, u32 entry_size)
 {
     u64 size = offsetof(SampleRecord, ranges) + (u64)record->count * entry_size;
     bool filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
-    record->cost_ns = (u32)bpf_ktime_get_ns() - record->cost_ns;
+    record->cost_ns = clock_ns() - record->cost_ns;
     __asm__ volatile("" : "+r"(size));
     if (size > sizeof *record ||
         bpf_ringbuf_output(&records, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
@@ -171,24 +175,28 @@ SEC("perf_event")
 int sample_lookahead(struct bpf_perf_event_data *ctx)
 {
     ProcessState *process = sampled_process();
-    if (!process)
+    Scratch *own = own_scratch();
+    if (!process || !own)
         return 0;
     if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
         return send_plain_sample(ctx, END_32_BIT);
+    if (process->withdrawn)
+        return send_plain_sample(ctx, END_DEVICE_MEMORY);
+    if (own->samples++ % SAMPLES_PER_TRACE)
+        return send_plain_sample(ctx, END_NONE);
     Machine *m = claim_machine();
     if (!m)
         return send_plain_sample(ctx, END_BUSY);
 
     sample_begin(ctx, &m->space, &m->record);
-    if (!process->withdrawn)
-        space_vet(&m->space, process);
+    space_vet(&m->space, process);
     if (process->withdrawn) {
         m->record.end = END_DEVICE_MEMORY;
     } else {
         copy_registers(m, ctx);
         m->odd_float_mode = process->odd_float_mode || saved_float_mode() != FLOAT_MODE_DEFAULT;
         lookahead_reset(m, ctx->regs.eflags);
-        lookahead_run(m, trace_budget);
+        lookahead_run(m, TRACE_BUDGET, m->record.cost_ns + TRACE_MAX_NS);
         if (m->odd_float_mode)
             process->odd_float_mode = true;
         if (m->record.end == END_DEVICE_MEMORY)

@@ -39,6 +39,10 @@ typedef enum {
     END_KINDS,
 } TraceEnd;
 
+/* A few long traces match the true counts better than many short ones that cost the same, so only every so many
+ * samples look ahead. The others end with END_NONE. */
+enum { SAMPLES_PER_TRACE = 4 };
+
 enum { RECORD_FILE, RECORD_SAMPLE };
 
 enum { PATH_MAX_BYTES = 1024, NAME_MAX_BYTES = 256, TRACE_MAX_RANGES = 512, BRANCH_MAX_RECORDS = 64 };

@@ -5,11 +5,7 @@
 #include <programs.skel.h>
 #include <sys/stat.h>
 
-enum {
-    /* In units of one emulated instruction; see docs/lookahead.md for how it was chosen. */
-    TRACE_BUDGET = 2000,
-    MAX_MACHINES = 8,
-};
+enum { MAX_MACHINES = 8 };
 
 struct Probe {
     SampleSource source;
@@ -69,7 +65,6 @@ static bool load(Probe *probe, GError **error)
     struct stat namespace = {0};
     stat("/proc/self/ns/pid", &namespace);
     bpf->rodata->sampler_pid_namespace = namespace.st_ino;
-    bpf->rodata->trace_budget = getenv("BUDGET") ? atoi(getenv("BUDGET")) : TRACE_BUDGET;
     bpf->rodata->machine_count = CLAMP(libbpf_num_possible_cpus(), 1, MAX_MACHINES);
     bpf_map__set_max_entries(bpf->maps.machines, bpf->rodata->machine_count);
     bpf_map__set_autocreate(bpf->maps.machines, probe->source == SOURCE_LOOKAHEAD);

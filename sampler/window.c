@@ -53,6 +53,8 @@ struct Window {
     GHashTable *runtimes; /* thread to its CPU time at its last sample */
     GArray *dropped;      /* Tally */
     unsigned new_files;
+    uint64_t traced_ns; /* the CPU time that the steps stand for */
+    TraceWeigher weigher;
 };
 
 static guint step_hash(gconstpointer key)
@@ -124,17 +126,15 @@ static void add_step(Window *window, Step step)
 /* These two return whether the sample had a range to count. */
 static bool add_trace(Window *window, const SampleRecord *trace)
 {
-    uint32_t weights[TRACE_MAX_RANGES];
-    trace_weights(trace, weights);
-    bool counted = false;
-    for (unsigned i = 0; i < trace->count; i++) {
+    /* The first range starts wherever the CPU happened to stall, so it is left out. */
+    if (trace->count < 2 || !trace->ranges[1].last)
+        return false;
+    uint32_t weight = trace_weight(&window->weigher, trace);
+    for (unsigned i = 1; i < trace->count && trace->ranges[i].last; i++) {
         const TraceRange *range = &trace->ranges[i];
-        if (weights[i] && range->last) {
-            add_step(window, (Step){range->first, range->last, i + 1 < trace->count ? range[1].first : 0, weights[i]});
-            counted = true;
-        }
+        add_step(window, (Step){range->first, range->last, i + 1 < trace->count ? range[1].first : 0, weight});
     }
-    return counted;
+    return true;
 }
 
 static bool add_hardware_records(Window *window, const SampleRecord *sample)
@@ -186,8 +186,14 @@ void window_add_sample(Window *window, const SampleRecord *sample)
     sums->samples++;
     sums->cpu_ns += cpu_ns;
     sums->trace_ends[sample->end]++;
+    /* A sample that was chosen to look ahead speaks for those that were not. */
+    if (window->source == SOURCE_LOOKAHEAD && sample->end == END_NONE)
+        return;
+    if (window->source == SOURCE_LOOKAHEAD && sample->end != END_32_BIT && sample->end != END_DEVICE_MEMORY)
+        cpu_ns *= SAMPLES_PER_TRACE;
     if (window->source == SOURCE_HARDWARE ? add_hardware_records(window, sample) : add_trace(window, sample)) {
         sums->traced++;
+        window->traced_ns += cpu_ns;
         return;
     }
     uint64_t address = code_file_address(sums->file, LOCATION_OFFSET(sample->location));
@@ -281,7 +287,7 @@ Batch *window_end(Window *window)
     g_hash_table_remove_all(window->steps);
     g_hash_table_remove_all(window->runtimes);
     g_hash_table_foreach(window->files, count_file, &ending);
-    batch_weigh_traces(batch);
+    batch_scale_traces(batch, (double)window->traced_ns);
 
     batch->source = window->source;
     batch->samples_taken += tally_total(window->dropped);
@@ -289,6 +295,7 @@ Batch *window_end(Window *window)
     batch->dropped = window->dropped;
     window->dropped = tally_new();
     window->new_files = 0;
+    window->traced_ns = 0;
     return batch;
 }
 

@@ -3,6 +3,9 @@
 #include <sodium/randombytes.h>
 #include <string.h>
 
+/* Rounding a factor above this changes it by less than 1%. */
+enum { LEAST_ROUNDED_FACTOR = 50 };
+
 const char *sample_source_name(SampleSource source)
 {
     static const char *const names[SOURCE_KINDS] = {"timer", "lookahead", "hardware"};
@@ -101,18 +104,31 @@ BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path)
     return binary;
 }
 
+void batch_scale_traces(Batch *batch, double traced_ns)
+{
+    double bytes = 0;
+    for (guint i = 0; i < batch->binaries->len; i++)
+        bytes += counts_range_bytes(((BatchBinary *)batch->binaries->pdata[i])->counts);
+    if (bytes == 0)
+        return;
+    /* A whole factor is divided out again by the codec, which keeps the numbers on the wire small. */
+    double factor = traced_ns / bytes;
+    if (factor > LEAST_ROUNDED_FACTOR)
+        factor = (double)(uint64_t)(factor + 0.5);
+    for (guint i = 0; i < batch->binaries->len; i++) {
+        BatchBinary *binary = batch->binaries->pdata[i];
+        counts_scale(binary->counts, COUNT_RANGE, factor);
+        counts_scale(binary->counts, COUNT_BRANCH, factor);
+    }
+}
+
 void batch_weigh_traces(Batch *batch)
 {
-    double traced_ns = 0, bytes = 0;
+    double traced_ns = 0;
     for (guint i = 0; i < batch->binaries->len; i++) {
         BatchBinary *binary = batch->binaries->pdata[i];
         if (binary->samples)
             traced_ns += (double)binary->cpu_ns * (double)binary->traced / (double)binary->samples;
-        bytes += counts_range_bytes(binary->counts);
     }
-    for (guint i = 0; bytes > 0 && i < batch->binaries->len; i++) {
-        BatchBinary *binary = batch->binaries->pdata[i];
-        counts_scale(binary->counts, COUNT_RANGE, traced_ns / bytes);
-        counts_scale(binary->counts, COUNT_BRANCH, traced_ns / bytes);
-    }
+    batch_scale_traces(batch, traced_ns);
 }

@@ -35,7 +35,7 @@ typedef struct {
     BuildId id;
     char *path;         /* where the host found it; a hint for people, never opened */
     uint64_t samples;   /* those that interrupted this binary; traces can also pass through one that has none */
-    uint64_t traced;    /* of those, how many came with branch records; the rest are in counts as points */
+    uint64_t traced;    /* of those, how many came with branch records */
     uint64_t cpu_ns;    /* the CPU time that the samples stand for */
     GArray *trace_ends; /* Tally: why the look-ahead traces that began here ended, or were not begun */
     Counts *counts;
@@ -69,6 +69,8 @@ BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path)
 /* Gives ranges and branches that were counted in any unit the unit of wire/counts.h: it scales them all by one factor,
  * so that together they weigh the CPU time of the batch's traced samples. */
 void batch_weigh_traces(Batch *batch);
+/* The same, for traces that stand for some other amount of time. */
+void batch_scale_traces(Batch *batch, double traced_ns);
 
 /* One zstd frame with a checksum, holding the Batch message of batch.proto. */
 GBytes *batch_encode(const Batch *batch);

@@ -64,6 +64,7 @@ typedef struct {
     u8 odd_float_mode; /* MXCSR may differ from its default, so only exact results are known */
     u8 end;            /* TraceEnd */
     s32 budget;
+    u32 deadline;
 
     /* The executable region that holds the instruction pointer. */
     struct {
@@ -94,8 +95,8 @@ typedef struct {
 
 /* Forgets the last trace. The caller sets the general registers, REG_IP, fs_base, odd_float_mode and space. */
 int lookahead_reset(Machine *m, u64 eflags);
-/* Runs until the budget is spent or the trace ends, and leaves the trace in record. */
-int lookahead_run(Machine *m, int budget);
+/* Runs until the trace ends, the budget is spent or clock_ns() passes the deadline. Leaves the trace in record. */
+int lookahead_run(Machine *m, int budget, u32 deadline);
 
 /* Ends the trace, keeping the first reason. Returns 0, so that a failing function can return it. */
 INLINE int machine_stop(Machine *m, TraceEnd end)

@@ -6,7 +6,7 @@
 #include "flags.h"
 #include "memory.h"
 
-enum { STEPS_PER_CALL = 24, MAX_CALLS = 4096 };
+enum { STEPS_PER_CALL = 24, CALLS_PER_CLOCK_READ = 4, MAX_CALLS = 4096 };
 
 /* Makes the region that holds address the current code. */
 GLOBAL int lookahead_enter_code(Machine *m, u64 address)
@@ -281,9 +281,12 @@ GLOBAL int lookahead_run_steps(Machine *m)
     return m->end != END_NONE;
 }
 
-static long run_steps(__attribute__((unused)) u64 index, void *context)
+static long run_steps(u64 index, void *context)
 {
-    return (long)wrap(lookahead_run_steps(*(Machine **)context), 2);
+    Machine *m = *(Machine **)context;
+    if (index % CALLS_PER_CLOCK_READ == CALLS_PER_CLOCK_READ - 1 && (s32)(clock_ns() - m->deadline) > 0)
+        return 1;
+    return (long)wrap(lookahead_run_steps(m), 2);
 }
 
 GLOBAL int lookahead_reset(Machine *m, u64 eflags)
@@ -302,11 +305,12 @@ GLOBAL int lookahead_reset(Machine *m, u64 eflags)
     return 0;
 }
 
-GLOBAL int lookahead_run(Machine *m, int budget)
+GLOBAL int lookahead_run(Machine *m, int budget, u32 deadline)
 {
     if (!m)
         return 0;
     m->budget = budget;
+    m->deadline = deadline;
     if (lookahead_enter_code(m, m->reg[REG_IP].value)) {
         begin_range(m, m->reg[REG_IP].value);
         /* The first range starts at a chance place, and should not push useful ones out of the cache. */

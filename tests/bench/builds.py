@@ -21,8 +21,8 @@ from programs import Program, Workload
 
 CLANG = "clang-19"
 FOR_PROFILING = ["-gline-tables-only", "-fdebug-info-for-profiling"]
-SAMPLES = 30000  # five minutes of one core at 99 Hz
-TRAINING_HZ = 4999
+SAMPLES = 60000  # ten minutes of one core at 99 Hz
+TRAINING_HZ = 7919
 
 
 def digest(*parts: object) -> str:

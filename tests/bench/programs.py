@@ -94,3 +94,5 @@ def lua(suite: str = "") -> Program:
 
 
 PROGRAMS: dict[str, Callable[..., Program]] = {make.__name__: make for make in (sqlite, duktape, zstd, re2c, lua)}
+# Look-ahead's weights were fitted on these. The others show whether the results carry over.
+TUNED_ON = ["sqlite", "duktape", "zstd", "re2c"]

@@ -70,7 +70,7 @@ static bool run_a_while(pid_t child, int pending_signal, unsigned microseconds)
 static void predict(GArray *traces, const struct user_regs_struct *regs, unsigned step)
 {
     host_reset(&machine, regs);
-    lookahead_run(&machine, BUDGET);
+    lookahead_run(&machine, BUDGET, 0);
     totals.traces++;
     totals.ends[machine.record.end]++;
     Trace *trace = &g_array_index(g_array_set_size(traces, traces->len + 1), Trace, traces->len - 1);

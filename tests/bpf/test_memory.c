@@ -26,7 +26,7 @@ static u8 *code_page(const char *bytes, size_t size)
 static TraceEnd trace(const u8 *code, const void *rdi, const void *rsi)
 {
     host_reset(&machine, &(struct user_regs_struct){.rip = (u64)code, .rdi = (u64)rdi, .rsi = (u64)rsi});
-    lookahead_run(&machine, 1000);
+    lookahead_run(&machine, 1000, 0);
     return machine.record.end;
 }
 
