@@ -32,11 +32,12 @@ add_subdirectory(symbolizer)
 
 add_subdirectory(pgo)
 
-# add_subdirectory(storage)
-# add_subdirectory(service)
-# add_subdirectory(api)
+add_subdirectory(storage)
+add_subdirectory(service)
+add_subdirectory(api)
 
 add_subdirectory(cli)
+add_subdirectory(deploy)
 
 if(ANNEAL_TESTS)
     enable_testing()

@@ -6,6 +6,7 @@ anneal_layer(base
         elf_identity.c
         elf_image.c
         error.c
+        files.c
         http_client.c
         http_error.c
         log.c

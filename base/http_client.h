@@ -5,14 +5,11 @@
  * that the same request may succeed later, ANNEAL_ERROR_DENIED that the token was refused. */
 #pragma once
 
-#include <jansson.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/json.h"
 
 #define HTTP_DEFAULT_ADDRESS "127.0.0.1:7460"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* Where a field is NULL, ANNEAL_SERVER or ANNEAL_TOKEN stands in. */
 typedef struct {

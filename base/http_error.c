@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/http_client.h"
+#include "base/json.h"
 
 /* The names are part of the HTTP interface. */
 static const struct {

@@ -1,13 +1,24 @@
 anneal_layer(cli
     SOURCES
+        binaries.c
         cmd_convert.c
+        cmd_exclude.c
+        cmd_import.c
+        cmd_pull.c
+        cmd_register.c
+        cmd_server.c
+        cmd_status.c
         cmd_symbolize.c
+        cmd_versions.c
         convert_options.c
+        lock_file.c
         options.c
+        remote.c
+        report.c
         symbolize_local.c
         symbolize_options.c
         symbolize_stream.c
-    USES base wire symbolizer pgo)
+    USES base wire symbolizer pgo api)
 
 # front.c says why there are two programs.
 add_executable(anneal_whole main.c)

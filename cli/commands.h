@@ -7,3 +7,13 @@ typedef bool CommandFunc(int argc, char **argv, GError **error);
 
 CommandFunc cmd_convert;
 CommandFunc cmd_symbolize;
+CommandFunc cmd_server;
+CommandFunc cmd_register;
+CommandFunc cmd_pull;
+CommandFunc cmd_status;
+CommandFunc cmd_versions;
+CommandFunc cmd_pin;
+CommandFunc cmd_unpin;
+CommandFunc cmd_exclude;
+CommandFunc cmd_unregister;
+CommandFunc cmd_import;

@@ -3,13 +3,25 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "symbolizer/debuginfod.h"
 
 static const struct {
     const char *name, *summary;
     CommandFunc *run;
 } commands[] = {
+    {"server", "Run the server", cmd_server},
+    {"register", "Add builds to a name, with their debug info", cmd_register},
+    {"pull", "Fetch a profile for a build", cmd_pull},
+    {"status", "Show what arrived, what was dropped, and what to do next", cmd_status},
+    {"versions", "List a name's profile versions, or compare two", cmd_versions},
+    {"pin", "Serve an earlier version", cmd_pin},
+    {"unpin", "Serve the latest version again", cmd_unpin},
+    {"exclude", "Leave a build, host or period out of later versions", cmd_exclude},
+    {"unregister", "Take builds out of a name", cmd_unregister},
+    {"import", "Upload recordings, such as perf.data", cmd_import},
     {"convert", "Make a profile from a recording, with no server", cmd_convert},
     {"symbolize", "Print the functions, files and lines of addresses", cmd_symbolize},
+    {DEBUGINFOD_CHILD_COMMAND, NULL, debuginfod_child_main},
     {NULL, NULL, NULL},
 };
 
@@ -17,7 +29,8 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: anneal COMMAND [OPTION...]\n\nTurns what production runs into faster builds.\n\n", out);
     for (size_t i = 0; commands[i].name; i++)
-        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
+        if (commands[i].summary)
+            fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
     fputs("\n`anneal COMMAND --help` lists a command's options and gives an example.\n", out);
 }
 

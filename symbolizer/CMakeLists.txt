@@ -2,6 +2,7 @@ anneal_layer(symbolizer
     SOURCES
         code_unit.c
         debug_search.c
+        debuginfod.c
         demangle.c
         dwarf/functions.c
         dwarf/lines.c
@@ -34,6 +35,6 @@ anneal_layer(symbolizer
         sym_printer.c
         sym_request.c
     USES base
-    PACKAGES libdw liblzma libzstd zlib
+    PACKAGES libdebuginfod libdw liblzma libzstd zlib
     LIBRARIES iberty)
 set_source_files_properties(sym_printer.c PROPERTIES COMPILE_OPTIONS -O3) # GCC vectorizes its scan of JSON text only then

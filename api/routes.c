@@ -1,0 +1,91 @@
+#include "api/routes.h"
+
+#include <string.h>
+
+#include "service/ingest.h"
+#include "wire/batch.h"
+
+enum {
+    READERS = ROLE_BUILDER | ROLE_VIEWER | ROLE_OWNER,
+    SYMBOL_READERS = ROLE_VIEWER | ROLE_OWNER,
+    SMALL_BODY = 64 << 10,
+    LARGE_BODY = 16 << 20,
+};
+
+static bool route_health(Request *request, GError **error)
+{
+    return service_is_healthy(request->service, error) &&
+           request_reply_json(request, json_pack("{s:b}", "healthy", true));
+}
+
+static bool route_whoami(Request *request, GError **error G_GNUC_UNUSED)
+{
+    return request_reply_json(
+        request, json_pack("{s:s, s:s}", "role", role_name(request->caller.role), "server_version", ANNEAL_VERSION));
+}
+
+static bool route_batch(Request *request, GError **error)
+{
+    bool is_new;
+    return ingest_batch(request->service, request->body, &is_new, error) &&
+           request_reply_json(request, json_pack("{s:b, s:b}", "stored", true, "duplicate", !is_new));
+}
+
+/* The first match wins. */
+static const Route routes[] = {
+    {"GET", "/v1/profiles/{name}/latest", READERS, route_latest, BODY_BYTES, 0},
+    {"POST", "/v1/profiles/{name}/fresh", ROLE_BUILDER | ROLE_OWNER, route_fresh, BODY_BYTES, 0},
+    {"GET", "/v1/profiles/{name}/{digest}", READERS, route_version, BODY_BYTES, 0},
+    {"POST", "/v1/batches", ROLE_SAMPLER | ROLE_OWNER, route_batch, BODY_BYTES, BATCH_MAX_BYTES},
+    {"POST", "/v1/symbolize", SYMBOL_READERS, route_symbolize, BODY_BYTES, LARGE_BODY},
+    {"GET", "/buildid/{id}/debuginfo", SYMBOL_READERS, route_debuginfo, BODY_BYTES, 0},
+    {"GET", "/buildid/{id}/executable", SYMBOL_READERS, route_executable, BODY_BYTES, 0},
+    {"POST", "/v1/uploads", ROLE_OWNER, route_upload, BODY_FILE, DEBUG_STORE_MAX_FILE_BYTES},
+    {"GET", "/v1/status", READERS, route_overview, BODY_BYTES, 0},
+    {"GET", "/v1/binaries/{name}", READERS, route_status, BODY_BYTES, 0},
+    {"PUT", "/v1/binaries/{name}/builds/{id}", ROLE_OWNER, route_register, BODY_JSON, LARGE_BODY},
+    {"DELETE", "/v1/binaries/{name}/builds/{id}", ROLE_OWNER, route_unregister, BODY_BYTES, 0},
+    {"DELETE", "/v1/binaries/{name}/builds", ROLE_OWNER, route_unregister, BODY_BYTES, 0},
+    {"GET", "/v1/binaries/{name}/versions", READERS, route_versions, BODY_BYTES, 0},
+    {"GET", "/v1/binaries/{name}/changes/{from}/{to}", READERS, route_changes, BODY_BYTES, 0},
+    {"PUT", "/v1/binaries/{name}/pin", ROLE_OWNER, route_pin, BODY_JSON, SMALL_BODY},
+    {"DELETE", "/v1/binaries/{name}/pin", ROLE_OWNER, route_unpin, BODY_BYTES, 0},
+    {"POST", "/v1/binaries/{name}/exclusions", ROLE_OWNER, route_exclude, BODY_JSON, SMALL_BODY},
+    {"DELETE", "/v1/binaries/{name}/exclusions/{id}", ROLE_OWNER, route_undo_exclusion, BODY_BYTES, 0},
+    {"GET", "/v1/whoami", READERS | ROLE_SAMPLER, route_whoami, BODY_BYTES, 0},
+    {"GET", "/healthz", ROUTE_OPEN, route_health, BODY_BYTES, 0},
+};
+
+/* The parts of path that the pattern leaves open, or NULL if it does not fit. */
+static char **match(const char *pattern, const char *path)
+{
+    g_autoptr(GStrvBuilder) parameters = g_strv_builder_new();
+    while (*pattern || *path) {
+        size_t length = strcspn(path, "/");
+        if (*pattern == '{' && length) {
+            g_autofree char *part = g_strndup(path, length);
+            g_strv_builder_add(parameters, part);
+            pattern = strchr(pattern, '}') + 1;
+            path += length;
+        } else if (*pattern++ != *path++) {
+            return NULL;
+        }
+    }
+    return g_strv_builder_end(parameters);
+}
+
+const Route *routes_match(const char *method, const char *path, char ***parameters, GError **error)
+{
+    const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    for (const Route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+        *parameters = strcmp(route->method, wanted) == 0 ? match(route->pattern, path) : NULL;
+        if (*parameters)
+            return route;
+    }
+    /* To `anneal pull --allow-missing`, 404 means "no profile yet". To debuginfod's clients it means "try another way".
+     */
+    error_set(error, g_str_has_prefix(path, "/buildid/") ? ANNEAL_ERROR_NOT_FOUND : ANNEAL_ERROR_USAGE,
+              "docs/http.md lists the routes; the server's own URL has no path", "there is no route %s %.200s", method,
+              path);
+    return NULL;
+}

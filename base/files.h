@@ -1,0 +1,21 @@
+/* Small file operations that GLib lacks. */
+#pragma once
+
+#include "base/error.h"
+
+/* g_auto(FileDescriptor) closes it. Negative means none. */
+typedef int FileDescriptor;
+void files_close(FileDescriptor *fd);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileDescriptor, files_close)
+
+/* Sets *error to "cannot VERB PATH" with errno's text, and returns false. A full disk is ANNEAL_ERROR_UNAVAILABLE. */
+bool files_fail(GError **error, const char *verb, const char *path);
+
+/* Writes all of data. path is for the message. */
+bool files_write(int fd, const void *data, size_t size, const char *path, GError **error);
+
+/* Removes what it can of a file or a directory, following no links. */
+void files_remove_tree(const char *path);
+
+/* Gives a user's file new contents atomically. A link is followed, and a device or pipe is simply written to. */
+bool files_replace(const char *path, const void *data, size_t size, GError **error);

@@ -1,0 +1,27 @@
+/* Printing the server's reports for people. */
+#pragma once
+
+#include "base/json.h"
+
+enum { SHORT_DIGEST = 12 };
+
+/* Returned by value, for use in a format: report_count(n).text */
+typedef struct {
+    char text[40];
+} ReportText;
+
+ReportText report_count(int64_t count);
+ReportText report_percent(double part, double whole);
+/* "3 min ago", for a Unix time; "never" for 0. */
+ReportText report_ago(int64_t then);
+/* In UTC. */
+ReportText report_time(int64_t then);
+
+/* Prints one line to stdout, with the control characters in users' text made visible. */
+void report_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void report_json(const json_t *value);
+
+/* An exclusion in words. */
+char *report_exclusion(const json_t *exclusion);
+/* One piece of advice: its cause and its remedy. */
+char *report_advice(const json_t *advice);

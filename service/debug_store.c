@@ -1,0 +1,342 @@
+#include "service/debug_store.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "pgo/profile.h"
+#include "service/state.h"
+#include "service/workers.h"
+#include "symbolizer/indexer.h"
+#include "symbolizer/sym_check.h"
+
+enum { ID_BYTES = 16, MAX_FILES = 100000, MAX_FILE_NAME = 200 };
+
+static char *random_id(void)
+{
+    uint8_t bytes[ID_BYTES];
+    randombytes_buf(bytes, sizeof bytes);
+    return sodium_bin2hex(g_malloc(2 * sizeof bytes + 1), 2 * sizeof bytes + 1, bytes, sizeof bytes);
+}
+
+static char *file_key(const char *folder, size_t number)
+{
+    return g_strdup_printf("%s/%zu", folder, number);
+}
+
+static char *index_key(const char *folder)
+{
+    return g_strdup_printf("%s/index-%d", folder, SYM_INDEX_VERSION);
+}
+
+/* Uploads */
+
+struct Upload {
+    Blobs *blobs;
+    Scratch scratch;
+    char *path;
+    int fd;
+};
+
+Upload *upload_begin(Service *service, GError **error)
+{
+    Scratch scratch = blobs_new_scratch(service->blobs, error);
+    if (!scratch)
+        return NULL;
+    Upload *upload = g_new(Upload, 1);
+    *upload = (Upload){service->blobs, scratch, g_build_filename(scratch, "upload", NULL), -1};
+    upload->fd = open(upload->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (upload->fd < 0) {
+        files_fail(error, "create", upload->path);
+        g_clear_pointer(&upload, upload_free);
+    }
+    return upload;
+}
+
+bool upload_write(Upload *upload, const void *data, size_t size, GError **error)
+{
+    return files_write(upload->fd, data, size, upload->path, error);
+}
+
+char *upload_finish(Upload *upload, GError **error)
+{
+    g_autofree char *id = random_id();
+    g_autofree char *key = g_strconcat(DEBUG_STORE_UPLOADS_FOLDER "/", id, NULL);
+    return blobs_put_file(upload->blobs, key, upload->path, BLOB_DERIVED, error) ? g_steal_pointer(&id) : NULL;
+}
+
+void upload_free(Upload *upload)
+{
+    if (!upload)
+        return;
+    files_close(&upload->fd);
+    scratch_free(upload->scratch);
+    g_free(upload->path);
+    g_free(upload);
+}
+
+/* Staging */
+
+struct Staging {
+    Service *service;
+    char *build_id;
+    Scratch scratch;
+    GPtrArray *paths; /* ends with NULL */
+    json_t *files;
+    char *index_path;
+    SymIndex *index;
+    char *alt_id;
+};
+
+Staging *staging_new(Service *service, const char *build_id, GError **error)
+{
+    Scratch scratch = blobs_new_scratch(service->blobs, error);
+    if (!scratch)
+        return NULL;
+    Staging *staging = g_new(Staging, 1);
+    *staging = (Staging){.service = service,
+                         .build_id = g_strdup(build_id),
+                         .scratch = scratch,
+                         .paths = g_ptr_array_new_null_terminated(1, g_free, TRUE),
+                         .files = json_array(),
+                         .index_path = g_build_filename(scratch, "index", NULL)};
+    return staging;
+}
+
+void staging_free(Staging *staging)
+{
+    if (!staging)
+        return;
+    sym_index_free(staging->index);
+    scratch_free(staging->scratch);
+    g_ptr_array_unref(staging->paths);
+    json_decref(staging->files);
+    g_free(staging->build_id);
+    g_free(staging->index_path);
+    g_free(staging->alt_id);
+    g_free(staging);
+}
+
+char *staging_next_path(Staging *staging, const char *name, GError **error)
+{
+    g_autofree char *directory = file_key(staging->scratch, staging->paths->len);
+    if (g_mkdir_with_parents(directory, 0700) != 0) {
+        files_fail(error, "create", directory);
+        return NULL;
+    }
+    g_autofree char *safe = g_strndup(*name ? name : "file", MAX_FILE_NAME);
+    g_strcanon(safe, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._+@-", '_');
+    if (safe[0] == '.')
+        safe[0] = '_';
+    return g_build_filename(directory, safe, NULL);
+}
+
+void staging_add(Staging *staging, const char *path, const char *role)
+{
+    g_ptr_array_add(staging->paths, g_strdup(path));
+    json_array_append_new(staging->files, json_pack("{s:s, s:s}", "name", strrchr(path, '/') + 1, "role", role));
+}
+
+static bool stage_blob(Staging *staging, const char *key, const json_t *file, GError **error)
+{
+    g_autofree char *path = staging_next_path(staging, json_text(file, "name"), error);
+    if (!path || !blobs_get_file(staging->service->blobs, key, path, error))
+        return false;
+    staging_add(staging, path, json_text(file, "role"));
+    return true;
+}
+
+Staging *staging_from_set(Service *service, const DebugSet *set, GError **error)
+{
+    g_autoptr(Staging) staging = staging_new(service, set->build_id, error);
+    if (!staging)
+        return NULL;
+    staging->alt_id = g_strdup(set->alt_id);
+    JSON_FOR_EACH(file, set->files)
+    {
+        g_autofree char *key = file_key(set->folder, staging->paths->len);
+        if (!stage_blob(staging, key, file, error))
+            return NULL;
+    }
+    return g_steal_pointer(&staging);
+}
+
+const SymIndexInfo *staging_index(Staging *staging, GError **error)
+{
+    Service *service = staging->service;
+    const IndexerLimits limits = {.memory_bytes = (uint64_t)service->config.indexer_memory};
+    void *turn = g_async_queue_pop(service->indexer_turns);
+    bool indexed = indexer_run((const char *const *)staging->paths->pdata, staging->index_path, &limits, error);
+    g_async_queue_push(service->indexer_turns, turn);
+
+    sym_index_free(staging->index);
+    staging->index = indexed ? sym_index_open(staging->index_path, error) : NULL;
+    if (!staging->index)
+        return NULL;
+    const SymIndexInfo *info = sym_index_info(staging->index);
+    const BuildIdHex found = build_id_hex(&info->id);
+    if (strcmp(found.text, staging->build_id) != 0) {
+        error_set(error, ANNEAL_ERROR_INVALID, "supply the file that was made with that build",
+                  "%s is of build %s, not %s", json_text(json_array_get(staging->files, 0), "name"), found.text,
+                  staging->build_id);
+        return NULL;
+    }
+    if (info->missing_alt.size && !staging->alt_id)
+        staging->alt_id = g_strdup(build_id_hex(&info->missing_alt).text);
+    return info;
+}
+
+static bool put_files(Staging *staging, DebugSet *set, GError **error)
+{
+    Blobs *blobs = staging->service->blobs;
+    set->bytes = (int64_t)sym_index_size(staging->index);
+    for (guint i = 0; i < staging->paths->len; i++) {
+        g_autofree char *key = file_key(set->folder, i);
+        struct stat status;
+        if (stat(staging->paths->pdata[i], &status) == 0)
+            set->bytes += status.st_size;
+        if (!blobs_put_file(blobs, key, staging->paths->pdata[i], BLOB_DURABLE, error))
+            return false;
+    }
+    g_autofree char *key = index_key(set->folder);
+    return blobs_put_file(blobs, key, staging->index_path, BLOB_DURABLE, error);
+}
+
+bool staging_store(Staging *staging, int owner, bool *stored, GError **error)
+{
+    Service *service = staging->service;
+    const SymIndexInfo *info = sym_index_info(staging->index);
+    ProfileFlavorName flavor = profile_flavor_name(profile_flavor_of_build(info));
+    g_autofree char *id = random_id();
+    g_autofree char *folder = g_strdup_printf("debug/%.2s/%s", id, id);
+    DebugSet set = {
+        .build_id = staging->build_id,
+        .owner = owner,
+        .folder = folder,
+        .files = staging->files,
+        .richness = sym_check_richness(info),
+        .flavor = sym_check_for_profiles(info, NULL) ? flavor.text : NULL,
+        .alt_id = staging->alt_id,
+        .lacks_alt = info->missing_alt.size > 0,
+    };
+    if (!put_files(staging, &set, error)) {
+        blobs_remove(service->blobs, folder);
+        return false;
+    }
+    /* If this fails, the folder stays: the commit may have happened all the same. */
+    g_autofree char *unused = NULL;
+    if (!debug_sets_offer(service->db, &set, &unused, error))
+        return false;
+    *stored = g_strcmp0(unused, folder) != 0;
+    if (unused)
+        blobs_remove(service->blobs, unused);
+    recent_clear(service->pulls);
+    workers_wake(service);
+    return true;
+}
+
+static bool stage_upload(Staging *staging, const json_t *file, GError **error)
+{
+    static const char *const roles[] = {FILE_ROLE_BINARY, FILE_ROLE_DEBUG, FILE_ROLE_ALT, FILE_ROLE_SPLIT, NULL};
+    const char *id = json_text(file, "upload"), *role = json_text(file, "role"), *alt_id = json_text(file, "build_id");
+    if (!id || strlen(id) != 2 * ID_BYTES || id[strspn(id, "0123456789abcdef")] || !json_text(file, "name") || !role ||
+        !g_strv_contains(roles, role))
+        return error_fail(error, ANNEAL_ERROR_USAGE, "docs/http.md describes it",
+                          "each file needs an upload's id, a name and a role");
+    BuildId alt;
+    if (strcmp(role, FILE_ROLE_ALT) == 0 && alt_id && !staging->alt_id && build_id_parse(&alt, alt_id, NULL))
+        staging->alt_id = g_strdup(build_id_hex(&alt).text);
+
+    g_autofree char *key = g_strconcat(DEBUG_STORE_UPLOADS_FOLDER "/", id, NULL);
+    if (!stage_blob(staging, key, file, NULL))
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "send the file again", "upload %s has expired or been used",
+                          id);
+    blobs_remove(staging->service->blobs, key);
+    return true;
+}
+
+bool debug_store_adopt_uploads(Service *service, const char *build_id, int owner, const json_t *files, bool *stored,
+                               GError **error)
+{
+    if (json_array_size(files) == 0 || json_array_size(files) > MAX_FILES)
+        return error_fail(error, ANNEAL_ERROR_USAGE, "pack split DWARF into one .dwp file",
+                          "a build has from 1 to %d files", MAX_FILES);
+    g_autoptr(Staging) staging = staging_new(service, build_id, error);
+    if (!staging)
+        return false;
+    JSON_FOR_EACH(file, files)
+    if (!stage_upload(staging, file, error))
+        return false;
+    return staging_index(staging, error) && staging_store(staging, owner, stored, error);
+}
+
+/* Reading */
+
+static bool index_again(Service *service, const DebugSet *set, GError **error)
+{
+    g_autofree char *key = index_key(set->folder);
+    g_autoptr(Staging) staging = staging_from_set(service, set, error);
+    return staging && staging_index(staging, error) &&
+           blobs_put_file(service->blobs, key, staging->index_path, BLOB_DURABLE, error);
+}
+
+bool debug_store_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error)
+{
+    *held = NULL;
+    /* The first failure may only mean that a richer set has just replaced this one. */
+    for (int attempt = 0; !*held; attempt++) {
+        g_autoptr(DebugSet) set = NULL;
+        if (!debug_sets_best(service->db, build_id, scope, &set, error))
+            return false;
+        if (!set)
+            return true;
+        g_autofree char *key = index_key(set->folder);
+        g_autofree char *path = blobs_local_path(service->blobs, key);
+        g_autoptr(GError) cause = NULL;
+        *held = index_cache_open(service->indexes, path, &cause);
+        if (*held || attempt == 0)
+            continue;
+        log_message("indexing %s again: %s", build_id, cause->message);
+        g_clear_error(&cause);
+        *held = index_again(service, set, &cause) ? index_cache_open(service->indexes, path, &cause) : NULL;
+        if (!*held)
+            return error_fail(error, ANNEAL_ERROR_FAILED, "restore the server's blobs from a backup",
+                              "the stored debug info of %s is unusable: %s", build_id, cause->message);
+    }
+    return true;
+}
+
+static int open_role(Service *service, const DebugSet *set, const char *role)
+{
+    for (size_t i = 0; set && i < json_array_size(set->files); i++) {
+        if (g_strcmp0(json_text(json_array_get(set->files, i), "role"), role) == 0) {
+            g_autofree char *key = file_key(set->folder, i);
+            g_autofree char *path = blobs_local_path(service->blobs, key);
+            return open(path, O_RDONLY | O_CLOEXEC);
+        }
+    }
+    return -1;
+}
+
+int debug_store_open_file(Service *service, const char *build_id, int scope, const char *kind, GError **error)
+{
+    g_autoptr(DebugSet) set = NULL;
+    g_autoptr(DebugSet) holder = NULL;
+    g_autoptr(HeldIndex) held = NULL;
+    if (!debug_sets_best(service->db, build_id, scope, &set, error) ||
+        (!set && !debug_sets_holding_alt(service->db, build_id, scope, &holder, error)) ||
+        !debug_store_open(service, build_id, scope, &held, error))
+        return -1;
+    bool wants_debug = strcmp(kind, "debuginfo") == 0;
+    int fd = wants_debug ? open_role(service, set ? set : holder, set ? FILE_ROLE_DEBUG : FILE_ROLE_ALT) : -1;
+    /* Clients keep what they get, so a stripped binary must not pass for debug info. */
+    if (fd < 0 && (!wants_debug || (held && sym_index_info(held->index)->detail >= SYM_DETAIL_LINES)))
+        fd = open_role(service, set, FILE_ROLE_BINARY);
+    if (fd < 0)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, "upload it with `anneal register`", "the server has no %s for %s",
+                  kind, build_id);
+    return fd;
+}

@@ -1,0 +1,250 @@
+#include "service/publish.h"
+
+#include <string.h>
+
+#include "pgo/compare.h"
+#include "service/draft.h"
+#include "service/state.h"
+#include "storage/jobs.h"
+
+enum {
+    YOUNG_INTERVAL_S = 45, /* between versions until one is ready */
+    YOUNG_GROWTH = 4,      /* until then, this many times the samples is reason enough */
+};
+
+typedef struct {
+    Service *service;
+    const Name *name;
+    const char *flavor, *selector;
+    bool fresh;
+} Publication;
+
+static char *key_of(const char *digest)
+{
+    return g_strdup_printf("profiles/%.2s/%s", digest, digest);
+}
+
+static void digest_of(GBytes *bytes, char digest[DIGEST_TEXT])
+{
+    g_autofree char *hex = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_strlcpy(digest, hex, DIGEST_TEXT);
+}
+
+static bool store(Service *service, GBytes *bytes, char digest[DIGEST_TEXT], GError **error)
+{
+    digest_of(bytes, digest);
+    g_autofree char *key = key_of(digest);
+    return blobs_put(service->blobs, key, bytes, BLOB_DURABLE, error);
+}
+
+GBytes *publish_read(Service *service, const char *digest, GError **error)
+{
+    g_autofree char *key = key_of(digest);
+    g_autoptr(GBytes) bytes = blobs_get(service->blobs, key, NULL);
+    char found[DIGEST_TEXT] = "";
+    if (bytes)
+        digest_of(bytes, found);
+    if (strcmp(found, digest) != 0) {
+        error_set(error, ANNEAL_ERROR_FAILED,
+                  "restore that blob from a backup, or make a new version with `anneal pull --fresh`",
+                  "the server's copy of %s is damaged or gone", key);
+        return NULL;
+    }
+    return g_steal_pointer(&bytes);
+}
+
+Profile *publish_read_model(Service *service, const Version *version, GError **error)
+{
+    if (!version->model[0]) {
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, "choose a version that was made with debug info",
+                  "version %.12s holds only addresses", version->digest);
+        return NULL;
+    }
+    g_autoptr(GBytes) bytes = publish_read(service, version->model, error);
+    return bytes ? profile_decode(bytes, error) : NULL;
+}
+
+bool publish_file(Service *service, int64_t id, const ProfileFormat *format, VersionFile *file, GError **error)
+{
+    if (!versions_file(service->db, id, format->name, file, error))
+        return false;
+    if (file->version)
+        return true;
+    if (!format->from_profile)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "pull it by --build-id", "%s files have versions of their own",
+                          format->name);
+
+    Version version;
+    if (!versions_get(service->db, id, &version, error))
+        return false;
+    g_autoptr(Profile) model = publish_read_model(service, &version, error);
+    g_autoptr(GBytes) bytes = model ? profile_format_write(format, model, error) : NULL;
+    VersionFile made = {.version = id};
+    g_strlcpy(made.format, format->name, sizeof made.format);
+    /* Read back, since another server may have been first. */
+    return bytes && store(service, bytes, made.digest, error) && versions_add_file(service->db, &made, error) &&
+           versions_file(service->db, id, format->name, file, error);
+}
+
+static bool is_young(const Version *version)
+{
+    return draft_readiness(version->samples, version->traced) < 1;
+}
+
+static double drift_since(Service *service, const Version *latest, const Draft *draft)
+{
+    if (!latest->id || !draft->profile)
+        return 0;
+    g_autoptr(Profile) published = publish_read_model(service, latest, NULL);
+    return published ? profile_drift(published, draft->profile) : 1;
+}
+
+/* NULL if the latest version still does. */
+static const char *reason_to_publish(const Publication *job, const Version *latest, const Draft *draft, double drift)
+{
+    if (!latest->id)
+        return "first";
+    if (job->fresh)
+        return "fresh";
+    if (profile_drift_is_real(drift, (uint64_t)draft->used))
+        return "drift";
+    double readiness = draft_readiness(draft->used, draft->traced);
+    if (is_young(latest) && readiness >= MIN(1, YOUNG_GROWTH * draft_readiness(latest->samples, latest->traced)))
+        return "more samples";
+    return NULL;
+}
+
+/* Sets *overtaken if another server published first. */
+static bool consider_draft(const Publication *job, const Line *line, const Version *latest, const Draft *draft,
+                           bool *overtaken, GError **error)
+{
+    Service *service = job->service;
+    double drift = drift_since(service, latest, draft);
+    const char *reason = reason_to_publish(job, latest, draft, drift);
+    if (!reason)
+        return true;
+    const ProfileFormat *format =
+        draft->counts ? draft_exact_format(job->flavor) : profile_format_for(profile_flavor(draft->profile));
+    g_autoptr(GBytes) file =
+        draft->counts
+            ? profile_format_write_counts(format, draft->counts, draft->index ? draft->index->index : NULL, error)
+            : profile_format_write(format, draft->profile, error);
+    g_autoptr(GBytes) model = draft->profile ? profile_encode(draft->profile) : NULL;
+    Version version = {.samples = draft->used, .traced = draft->traced};
+    if (!file || !store(service, file, version.digest, error) ||
+        (model && !store(service, model, version.model, error)))
+        return false;
+    if (strcmp(version.digest, latest->digest) == 0)
+        return true;
+    if (!versions_add(service->db, line, &version, &(VersionOrigin){format->name, reason, drift, draft->builds}, error))
+        return false;
+    *overtaken = version.id == 0;
+    recent_clear(service->pulls);
+    return true;
+}
+
+/* Changes whenever a draft could. */
+static char *digest_inputs(const Line *line, const GArray *builds)
+{
+    g_autoptr(GString) text = g_string_new(line ? line->corrected_at : "");
+    for (guint i = 0; i < builds->len; i++) {
+        const Build *build = &g_array_index(builds, Build, i);
+        g_string_append_printf(text, " %s %s %" G_GINT64_FORMAT, build->build_id, build->flavor ? build->flavor : "",
+                               build->samples);
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+}
+
+static int64_t seconds_until_due(const Publication *job, const Line *line, const Version *latest)
+{
+    if (job->fresh || !line || !latest->id || line->is_corrected)
+        return 0;
+    int64_t interval = job->service->config.publish_interval_s;
+    return (is_young(latest) ? MIN(interval, YOUNG_INTERVAL_S) : interval) - latest->age_s;
+}
+
+static bool attempt(const Publication *job, bool *overtaken, GError **error)
+{
+    Db *db = job->service->db;
+    g_autoptr(Line) line = NULL;
+    Version latest = {0};
+    if (!lines_find(db, job->name, job->flavor, job->selector, &line, error) ||
+        (line && line->latest && !versions_get(db, line->latest, &latest, error)))
+        return false;
+    int64_t wait_s = seconds_until_due(job, line, &latest);
+    if (wait_s > 0)
+        return jobs_enqueue(db, JOBS_MAIN_QUEUE, JOB_REFRESH, job->name->text, wait_s, error);
+
+    g_autoptr(json_t) selector = json_loads(job->selector, 0, NULL);
+    g_autoptr(GArray) builds = draft_builds(job->service, job->name, selector, error);
+    if (!builds)
+        return false;
+    g_autofree char *inputs = digest_inputs(line, builds);
+    if (line && latest.id && !job->fresh && strcmp(inputs, line->considered) == 0)
+        return true;
+    g_autoptr(Draft) draft = draft_make(job->service, job->name, job->flavor, selector, builds, error);
+    if (!draft)
+        return false;
+    if (draft->problem) {
+        g_propagate_error(error, g_steal_pointer(&draft->problem));
+        return false;
+    }
+    if (!line)
+        line = lines_ensure(db, job->name, job->flavor, job->selector, error);
+    if (!line)
+        return false;
+    *overtaken = line->latest != latest.id;
+    if (!*overtaken && !consider_draft(job, line, &latest, draft, overtaken, error))
+        return false;
+    return *overtaken || lines_note_considered(db, line, inputs, error);
+}
+
+bool publish_line(Service *service, const Name *name, const char *flavor, const char *selector, bool fresh,
+                  GError **error)
+{
+    const Publication job = {service, name, flavor, selector, fresh};
+    GMutex *lock = &service->publish_locks[(g_str_hash(name->text) + g_str_hash(selector)) % PUBLISH_LOCKS];
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(lock);
+    for (bool overtaken = true; overtaken;) {
+        overtaken = false;
+        if (!attempt(&job, &overtaken, error))
+            return false;
+    }
+    return true;
+}
+
+/* One line's failure must not hold up the others; the first is kept. Having no profile yet is no failure. */
+static void refresh_line(Service *service, const Name *name, const char *flavor, const char *selector, GError **first)
+{
+    g_autoptr(GError) error = NULL;
+    if (!publish_line(service, name, flavor, selector, false, &error) && !*first &&
+        !g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_NOT_FOUND))
+        *first = g_steal_pointer(&error);
+}
+
+bool publish_refresh(Service *service, const char *name_text, GError **error)
+{
+    Name name;
+    if (!names_find(service->db, name_text, OWNER_ANY, &name, error))
+        return false;
+    g_autoptr(GArray) builds = names_builds(service->db, &name, NULL, NULL, error);
+    g_autoptr(GPtrArray) lines = builds ? lines_active(service->db, &name, error) : NULL;
+    if (!lines)
+        return false;
+
+    GError *first = NULL;
+    g_autoptr(GHashTable) flavors = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < builds->len; i++) {
+        char *flavor = g_array_index(builds, Build, i).flavor;
+        if (flavor && g_hash_table_add(flavors, flavor))
+            refresh_line(service, &name, flavor, "{}", &first);
+    }
+    for (guint i = 0; i < lines->len; i++) {
+        const Line *line = lines->pdata[i];
+        if (strcmp(line->selector, "{}") != 0)
+            refresh_line(service, &name, line->flavor, line->selector, &first);
+    }
+    if (first)
+        g_propagate_error(error, first);
+    return !first;
+}

@@ -1,0 +1,55 @@
+#include "service/recent.h"
+
+#include <string.h>
+
+struct Recent {
+    GMutex lock;
+    GHashTable *values;
+    int64_t cleared_at; /* monotonic microseconds */
+    RecentTicket clears;
+};
+
+Recent *recent_new(void)
+{
+    Recent *recent = g_new0(Recent, 1);
+    recent->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return recent;
+}
+
+void recent_free(Recent *recent)
+{
+    g_hash_table_unref(recent->values);
+    g_free(recent);
+}
+
+static void clear_locked(Recent *recent)
+{
+    g_hash_table_remove_all(recent->values);
+    recent->cleared_at = g_get_monotonic_time();
+    recent->clears++;
+}
+
+bool recent_get(Recent *recent, const char *key, void *value, size_t size, RecentTicket *ticket)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recent->lock);
+    if (g_get_monotonic_time() - recent->cleared_at > G_USEC_PER_SEC)
+        clear_locked(recent);
+    *ticket = recent->clears;
+    const void *found = g_hash_table_lookup(recent->values, key);
+    if (found)
+        memcpy(value, found, size);
+    return found != NULL;
+}
+
+void recent_put(Recent *recent, const char *key, const void *value, size_t size, RecentTicket ticket)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recent->lock);
+    if (ticket == recent->clears)
+        g_hash_table_insert(recent->values, g_strdup(key), g_memdup2(value, size));
+}
+
+void recent_clear(Recent *recent)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recent->lock);
+    clear_locked(recent);
+}

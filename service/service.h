@@ -1,0 +1,29 @@
+/* The running server, apart from HTTP. Every function of this folder may be called from any thread. */
+#pragma once
+
+#include <stdint.h>
+
+#include "storage/tokens.h"
+
+typedef struct {
+    const char *data_directory;
+    const char *database;       /* NULL: a private PostgreSQL in the data directory */
+    GPtrArray *upstreams;       /* Upstream */
+    int64_t publish_interval_s; /* the least time between two versions of a mature profile */
+    int64_t index_memory;       /* bytes of indexes that stay mapped */
+    int64_t indexer_memory;     /* bytes for reading one build's debug info; 0 for the indexer's default */
+    int64_t debuginfod_cache;   /* bytes kept of what was fetched for unregistered builds */
+} ServiceConfig;
+
+typedef struct Service Service;
+
+/* Borrows what config points to. */
+Service *service_start(const ServiceConfig *config, GError **error);
+/* Makes requests that wait for debuginfod give up, ahead of service_stop. */
+void service_begin_stop(Service *service);
+void service_stop(Service *service);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_stop)
+
+const char *service_admin_token_path(const Service *service);
+bool service_authenticate(Service *service, const char *token, Caller *caller, GError **error);
+bool service_is_healthy(Service *service, GError **error);

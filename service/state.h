@@ -1,0 +1,30 @@
+/* The inside of a Service, for the files of this folder. It holds only what can be lost: the truth is in storage. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "service/index_cache.h"
+#include "service/recent.h"
+#include "service/service.h"
+#include "storage/blobs.h"
+#include "storage/private_postgres.h"
+
+enum { PUBLISH_LOCKS = 64 };
+
+typedef struct Workers Workers;
+
+struct Service {
+    ServiceConfig config;
+    char *admin_token_path;
+    int directory_lock;
+    PrivatePostgres *postgres;
+    Db *db;
+    Blobs *blobs;
+    Workers *workers;
+
+    IndexCache *indexes;
+    Recent *callers, *pulls;
+    GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
+    GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */
+    atomic_bool stopping;
+};

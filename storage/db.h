@@ -1,0 +1,18 @@
+/* A pool of PostgreSQL connections, shared by all threads. A lost connection is ANNEAL_ERROR_UNAVAILABLE. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct Db Db;
+
+/* Connects and brings the schema up to date. conninfo is a libpq URL or connection string. */
+Db *db_open(const char *conninfo, GError **error);
+/* Also rolls back a transaction that was not committed. */
+void db_free(Db *db);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Db, db_free)
+
+/* A handle that takes the same calls as the pool, within one transaction. */
+Db *db_begin(Db *pool, GError **error);
+bool db_commit(Db *transaction, GError **error);
+
+bool db_ping(Db *db, GError **error);

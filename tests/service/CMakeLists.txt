@@ -1,0 +1,6 @@
+anneal_test(test_clients.py)
+anneal_test(test_profiles.py)
+anneal_test(test_recovery.py)
+anneal_test(test_upstreams.py)
+anneal_test(test_recipes.py)
+anneal_test(test_more_recipes.py FULL)

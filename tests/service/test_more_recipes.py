@@ -1,0 +1,86 @@
+"""The recipes of docs/builds.md for Bazel, Go and Cargo, taken from that page."""
+
+import unittest
+
+from downloads import conda_prefix
+from fixtures import PROGRAM, RecipeTest, recipe
+
+GO = """package main
+
+import "os"
+
+func step(value int) int {
+	if value%3 == 0 {
+		return value / 3
+	}
+	return value*7 + 1
+}
+
+//go:noinline
+func night(value int) int {
+	for i := 0; i < 1000; i++ {
+		value = step(value) + i
+	}
+	return value
+}
+
+func main() { println(night(len(os.Args))) }
+"""
+
+RUST = """#[no_mangle]
+#[inline(never)]
+pub fn night(rounds: usize) -> usize {
+    (0..rounds).fold(1, |value, i| if value % 3 == 0 { value / 3 + i } else { value.wrapping_mul(7) })
+}
+
+fn main() {
+    println!("{}", night(std::env::args().count()));
+}
+"""
+
+
+class MoreRecipes(RecipeTest):
+    def check_cycle(self, title, binary, function, format):
+        def build():
+            self.shell("sh", "-ec", self.own(recipe(title)))
+            return (self.directory / binary).read_bytes()
+
+        plain = build()
+        self.publish(binary, function, format)
+        optimized = build()
+        self.assertNotEqual(optimized, plain)
+        self.assertEqual(build(), optimized)
+        self.assertBuiltWithLatest()
+
+    def use_toolchain(self, package):
+        self.env["PATH"] = f"{conda_prefix(package)}/bin:{self.env['PATH']}"
+
+    def test_bazel(self):
+        (self.directory / "search.c").write_text(PROGRAM.read_text())
+        (self.directory / "WORKSPACE").touch()
+        (self.directory / "BUILD").write_text('cc_binary(name = "search", srcs = ["search.c"])\nexports_files(["search.afdo"])')
+        (self.directory / ".bazelrc").write_text(
+            f"startup --output_user_root={self.directory}.bazel\ncommon --experimental_repository_disable_download\n"
+        )
+        self.env["CC"] = "clang-19"
+        self.addCleanup(self.shell, "bazel", "shutdown")
+        self.check_cycle("Bazel", "bazel-bin/search", "night", "llvm")
+
+    def test_go(self):
+        (self.directory / "go.mod").write_text("module search\n\ngo 1.21\n")
+        (self.directory / "main.go").write_text(GO)
+        self.use_toolchain("go-nocgo=1.24")
+        self.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
+        self.check_cycle("Go", "search", "main.night", "go")
+
+    def test_cargo(self):
+        (self.directory / "Cargo.toml").write_text('[package]\nname = "search"\nversion = "1.0.0"\nedition = "2021"\n')
+        (self.directory / "src").mkdir()
+        (self.directory / "src/main.rs").write_text(RUST)
+        self.use_toolchain("rust")
+        self.env |= {"RUSTC_BOOTSTRAP": "1", "CARGO_NET_OFFLINE": "true", "CARGO_HOME": f"{self.directory}.cargo"}
+        self.env["CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER"] = "gcc"
+        self.check_cycle("Cargo", "target/release/search", "night", "llvm")
+
+
+unittest.main()

@@ -1,0 +1,181 @@
+"""Fetching from debuginfod servers that fail in every way, and serving their protocol."""
+
+import base64
+import threading
+import time
+import unittest
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from batches import batch
+from fixtures import PROGRAM, Build, ServerTest, build_id_of, new_directory, shares
+from harness import run
+from server import wait_until
+
+HANG, CUT = "hang", "cut"
+
+
+class Upstream(ThreadingHTTPServer):
+    """Gives each build-id the answer set for it: a file's bytes, a status, HANG or CUT."""
+
+    def __init__(self, authorization=None):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.address, self.authorization = f"127.0.0.1:{self.server_port}", authorization
+        self.answers, self.asked = {}, defaultdict(int)
+        self.over = threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *exception):
+        self.over.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, address):
+        """Clients hang up on purpose."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        _, _, build_id, kind = self.path.split("/")
+        self.server.asked[build_id] += 1
+        answer = self.server.answers.get(build_id, 404) if kind == "debuginfo" else 404
+        if self.headers["Authorization"] != self.server.authorization:
+            answer = 401
+        if answer == HANG:
+            self.server.over.wait()
+        elif isinstance(answer, int):
+            self.send_error(answer)
+        else:
+            self.send_response(200)
+            self.send_header("Content-Length", "9999" if answer == CUT else str(len(answer)))
+            self.end_headers()
+            self.wfile.write(b"\x7fELF" if answer == CUT else answer)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Upstreams(ServerTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.first = cls.enterClassContext(Upstream("Bearer sesame"))
+        cls.second = cls.enterClassContext(Upstream("Basic " + base64.b64encode(b"me:hunter2").decode()))
+        cls.public = cls.enterClassContext(Upstream())
+        headers = new_directory() / "headers"
+        headers.write_text("\ufeffAuthorization:Bearer sesame\r\n")
+        cls.OPTIONS = (
+            *("--debuginfod", f"http://{cls.first.address},headers={headers}"),
+            *("--debuginfod", f"http://me:hunter2@{cls.second.address}/"),
+            *("--debuginfod", f"http://{cls.public.address},public"),
+            *("--debuginfod-cache", "100K"),
+        )
+        super().setUpClass()
+
+    def offer(self, upstream, build):
+        upstream.answers[build.id] = build.copy("--only-keep-debug").read_bytes()
+        return build
+
+    def register(self, build, *options):
+        return self.server.anneal("register", self.name, "--build-id", build.id, *options)
+
+    def symbolize(self, build):
+        return self.server.request("POST", f"/v1/symbolize?build_id={build.id}", hex(build.symbols["day"][0]))
+
+    def is_usable(self):
+        return all(build["flavor"] for build in self.server.status(self.name)["builds"])
+
+    def test_each_upstream_gets_its_own_credentials(self):
+        for upstream in self.first, self.second:
+            self.assertIn("x86_64/llvm", self.register(self.offer(upstream, Build())).stdout)
+        self.assertNotIn("hunter2", self.register(Build()).stderr + self.server.log)
+
+    def test_failures_and_wrong_files_are_retried_and_never_taken_for_misses(self):
+        failures = {503: "status 503", 403: "status 403", CUT: "midway", b"<html>": "ELF", Build().path.read_bytes(): "is of build"}
+        builds = [Build() for _ in failures]
+        for build, (answer, phrase) in zip(builds, failures.items()):
+            self.first.answers[build.id] = answer
+            self.assertRegex(self.register(build).stderr, f"will retry: .*{phrase}")
+            self.assertEqual(self.symbolize(build).status, 503)
+        for build in builds:
+            self.offer(self.first, build)
+        wait_until(self.is_usable, "the retries")
+
+    def test_real_misses_back_off(self):
+        build = Build()
+        self.register(build)
+        asked = self.first.asked[build.id]
+        self.assertEqual([self.symbolize(build).status for _ in range(5)], [404] * 5)
+        self.assertEqual(self.first.asked[build.id], asked)
+
+        where = f"upstream LIKE '%{self.first.address}%' AND build_id = '{build.id}'"
+        hurry = f"UPDATE jobs SET run_at = now() WHERE subject = '{build.id}'"
+        self.server.sql(hurry)
+        wait_until(lambda: self.server.sql(f"SELECT misses FROM upstream_misses WHERE {where}") == "2", "a second miss")
+        self.assertEqual(self.server.sql(f"SELECT retry_at > now() + interval '5 s' FROM upstream_misses WHERE {where}"), "t")
+        self.offer(self.first, build)
+        wait_until(lambda: self.server.sql(hurry) or self.is_usable(), "the late file")
+
+    def test_private_build_ids_stay_away_from_public_upstreams(self):
+        ours, unknown, system = (self.offer(self.public, Build()) for _ in range(3))
+        paths = {ours: "/usr/bin/ours", unknown: "/srv/unknown", system: "/usr/lib/libsystem.so"}
+        self.server.send(batch(*(build.running({"day": 9}, path=path) for build, path in paths.items())))
+        self.server.settle()
+        self.assertIn("--public", self.register(ours).stderr)
+        self.assertEqual([self.symbolize(build).status for build in paths], [404, 404, 200])
+        self.assertEqual([self.public.asked[ours.id], self.public.asked[unknown.id]], [0, 0])
+        self.assertIn("x86_64/llvm", self.register(ours, "--public").stdout)
+
+    def test_an_unregistered_build_can_be_pulled(self):
+        build = self.offer(self.first, Build())
+        self.server.send(build.batch({"night": 9}))
+        profile = self.server.anneal("pull", "--build-id", build.id, "--format", "llvm-text", "-o", "-").stdout
+        self.assertEqual(shares(profile), {"night": 1})
+
+    def test_the_cache_is_bounded_but_keeps_registered_builds(self):
+        kept, others = self.offer(self.first, Build()), [self.offer(self.first, Build()) for _ in range(16)]
+        self.register(kept)
+        self.assertGreater(sum(len(self.first.answers[build.id]) for build in others), 100 << 10)
+        before = sum(path.stat().st_size for path in self.server.data.glob("blobs/debug/*/*/*"))
+        self.assertEqual({self.symbolize(build).status for build in others}, {200})
+        size = lambda: sum(path.stat().st_size for path in self.server.data.glob("blobs/debug/*/*/*"))
+        self.assertEqual([self.symbolize(build).status for build in (kept, others[0])], [200, 200])
+        self.assertEqual([self.first.asked[build.id] for build in (kept, others[0])], [1, 2])
+        self.server.settle()
+        self.assertLessEqual(size() - before, 100 << 10)
+
+    def test_an_alt_file_is_fetched_by_its_id_and_served(self):
+        build, alt = Build("gcc", "-g"), self.directory / "alt"
+        run("dwz", "-m", alt, build.path, Build("gcc", "-g").path)
+        alt_id = build_id_of(alt)
+        self.second.answers[alt_id] = content = alt.read_bytes()
+        alt.unlink()
+        self.assertIn("x86_64/gcc", self.server.anneal("register", self.name, build.path).stdout)
+        self.assertEqual(self.server.request("GET", f"/buildid/{alt_id}/debuginfo").data, content)
+
+    def test_debuginfod_find_and_gdb_can_use_us(self):
+        build = Build("clang-19", "-g")
+        stripped, debug = build.copy("--strip-all"), build.copy("--only-keep-debug")
+        self.server.anneal("register", self.name, stripped, "--debug", debug)
+        (self.directory / "headers").write_text(f"Authorization: Bearer {self.server.token}\n")
+        env = self.server.env | {"DEBUGINFOD_URLS": self.server.url, "no_proxy": "*"}
+        self.assertNotEqual(run("debuginfod-find", "debuginfo", build.id, env=env, check=False).returncode, 0)
+        env |= {"DEBUGINFOD_HEADERS_FILE": str(self.directory / "headers"), "DEBUGINFOD_CACHE_PATH": str(self.directory / "cache")}
+        gdb = run("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled on", "-ex", "info line night", stripped, env=env)
+        self.assertRegex(gdb.stdout, rf'Line \d+ of ".*{PROGRAM.name}"')
+        for kind, expected in ("debuginfo", debug), ("executable", stripped):
+            run("cmp", run("debuginfod-find", kind, build.id, env=env).stdout.strip(), expected)
+
+    def test_with_one_upstream_hung_the_rest_goes_on(self):
+        """Sorts last, since it leaves that upstream's workers stuck."""
+        builds = [self.offer(self.second, Build()) for _ in range(4)]
+        self.first.answers |= {build.id: HANG for build in builds}
+        for build in builds:
+            self.assertIn("x86_64/llvm", self.register(build).stdout)
+        self.server.send(builds[0].batch({"day": 9}))
+        self.assertEqual(shares(self.pull()), {"day": 1})
+        start = time.monotonic()
+        self.server.stop()
+        self.assertLess(time.monotonic() - start, 30, "the server waited for the upstream's timeout")
+
+
+unittest.main()

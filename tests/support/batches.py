@@ -1,0 +1,78 @@
+"""Batches written from wire/batch.proto alone, for feeding a server exactly known counts."""
+
+import ctypes
+import os
+import time
+from dataclasses import dataclass, field
+
+SOURCES = {"timer": 0, "lookahead": 1, "hardware": 2}
+SAMPLE_NS = 10_000_000
+_zstd = ctypes.CDLL("libzstd.so.1")
+_zstd.ZSTD_createCCtx.restype = ctypes.c_void_p
+_zstd.ZSTD_compress2.restype = ctypes.c_size_t
+
+
+def compress(data: bytes) -> bytes:
+    checksum_flag, context = 201, ctypes.c_void_p(_zstd.ZSTD_createCCtx())
+    out = ctypes.create_string_buffer(len(data) * 2 + 128)
+    _zstd.ZSTD_CCtx_setParameter(context, checksum_flag, 1)
+    size = _zstd.ZSTD_compress2(context, out, ctypes.c_size_t(len(out)), data, ctypes.c_size_t(len(data)))
+    _zstd.ZSTD_freeCCtx(context)
+    return out.raw[:size]
+
+
+def varints(values) -> bytes:
+    out = bytearray()
+    for value in values:
+        while value > 127:
+            out.append(value & 127 | 128)
+            value >>= 7
+        out.append(value)
+    return bytes(out)
+
+
+def message(*fields) -> bytes:
+    """Each field is (number, value), where a value is a number, text or bytes."""
+    parts = []
+    for number, value in fields:
+        value = value.encode() if isinstance(value, str) else value
+        parts += [varints([number << 3, value])] if isinstance(value, int) else [varints([number << 3 | 2, len(value)]), value]
+    return b"".join(parts)
+
+
+def _rows(counts: dict, has_lengths: bool) -> bytes:
+    ends = sorted(counts)
+    steps = [first - before for (first, _), (before, _) in zip(ends, [(0, 0)] + ends)]
+    offsets = [2 * (last - first) if last >= first else 2 * (first - last) - 1 for first, last in ends]
+    lengths = [1] * len(ends) if has_lengths else []
+    return message((1, varints(steps)), (2, varints(offsets)), (3, varints(lengths)), (4, varints(map(counts.get, ends))), (5, 1))
+
+
+def encode_counts(ranges: dict, branches: dict) -> bytes:
+    """Both map (from, to) to a count. A range's last instruction is one byte long."""
+    return message((1, _rows(ranges, True)), (2, _rows(branches, False)))
+
+
+@dataclass
+class Binary:
+    build_id: str
+    samples: int
+    counts: bytes
+    path: str = "/srv/program"
+    trace_ends: dict = field(default_factory=dict)
+
+    def encode(self) -> bytes:
+        ends = [(6, message((1, reason), (2, count))) for reason, count in self.trace_ends.items()]
+        numbers = (3, self.samples), (4, self.samples), (5, min(self.samples * SAMPLE_NS, 1 << 62))
+        return message((1, bytes.fromhex(self.build_id)), (2, self.path), *numbers, *ends, (7, self.counts))
+
+
+def batch(*binaries: Binary, host="host", service="", labels=None, at=None, dropped=None, source="lookahead", id=None) -> bytes:
+    """at is a Unix time, by default now."""
+    dropped, at_ns = dropped or {}, int(at or time.time()) * 10**9
+    taken = sum(binary.samples for binary in binaries) + sum(dropped.values())
+    fields = [(1, 1), (2, id or os.urandom(16)), (3, host), (4, service), (5, "x86_64"), (7, at_ns), (8, at_ns)]
+    fields += [(9, SOURCES[source]), (10, "cpu-clock"), (11, SAMPLE_NS), (12, taken)]
+    fields += [(6, message((1, key), (2, value))) for key, value in (labels or {}).items()]
+    fields += [(13, message((1, reason), (2, count))) for reason, count in dropped.items()]
+    return compress(message(*fields, *((14, binary.encode()) for binary in binaries)))
