@@ -166,8 +166,10 @@ static bool fail_with_log(const PrivatePostgres *postgres, const char *what, GEr
     g_autofree char *remedy = g_strdup_printf("see %s", path);
     g_autofree char *log = NULL;
     const char *cause = NULL;
-    if (g_file_get_contents(path, &log, NULL, NULL))
-        cause = MAX(g_strrstr(log, "FATAL: "), g_strrstr(log, "error: "));
+    static const char *const marks[] = {"FATAL: ", "error: ", "sh: "};
+    g_file_get_contents(path, &log, NULL, NULL);
+    for (size_t i = 0; log && !cause && i < G_N_ELEMENTS(marks); i++)
+        cause = g_strrstr(log, marks[i]);
     cause = cause ? cause : "it gave no reason";
     return error_fail(error, ANNEAL_ERROR_FAILED, remedy, "the private PostgreSQL could not %s: %.*s", what,
                       (int)strcspn(cause, "\n"), cause);
