@@ -170,11 +170,20 @@ static uint64_t bytes_after(Record record)
     return record.header.type == RECORD_AUXTRACE && cursor_u64(&record.body, &size64, NULL) ? size64 : 0;
 }
 
+static Cursor peek_record(Input *input)
+{
+    struct perf_event_header header = {0};
+    Cursor bytes = input_peek(input, sizeof header);
+    if (cursor_remaining(&bytes) >= sizeof header)
+        memcpy(&header, bytes.at, sizeof header);
+    return input_peek(input, header.size);
+}
+
 /* Reads size bytes of records, or to the end if size is 0. */
 static bool read_records(Reader *reader, uint64_t size, GError **error)
 {
     for (uint64_t done = 0; !size || done < size;) {
-        Cursor bytes = input_peek(reader->input, UINT16_MAX);
+        Cursor bytes = peek_record(reader->input);
         Record record;
         if (cursor_at_end(&bytes))
             return !size || error_fail(error, ANNEAL_ERROR_INVALID, NULL, "it is shorter than its header says");

@@ -11,19 +11,21 @@ enum {
     EVENTS_PER_NS = 3, /* a guess, for cycles and the like: it only weighs one recording against another */
 };
 
-/* The fields that start a sample, and those that end every other record, in their order. */
-static const uint64_t SAMPLE_FIELDS[] = {PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,   PERF_SAMPLE_TID,
-                                         PERF_SAMPLE_TIME,       PERF_SAMPLE_ADDR, PERF_SAMPLE_ID,
-                                         PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_CPU,  PERF_SAMPLE_PERIOD};
-static const uint64_t TRAILER_FIELDS[] = {PERF_SAMPLE_TID,       PERF_SAMPLE_TIME, PERF_SAMPLE_ID,
-                                          PERF_SAMPLE_STREAM_ID, PERF_SAMPLE_CPU,  PERF_SAMPLE_IDENTIFIER};
+/* The fields that start a sample. Every other record ends with some of them, in another order. */
+typedef enum { IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD, FIELDS } Field;
+
+static const uint64_t FIELD_BITS[FIELDS] = {PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,   PERF_SAMPLE_TID,
+                                            PERF_SAMPLE_TIME,       PERF_SAMPLE_ADDR, PERF_SAMPLE_ID,
+                                            PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_CPU,  PERF_SAMPLE_PERIOD};
+static const Field TRAILER_FROM_THE_END[] = {IDENTIFIER, CPU, STREAM_ID, ID, TIME, TID};
 
 typedef struct perf_event_attr Event;
 
 typedef struct {
     uint64_t time;
     const Event *event;
-    uint32_t offset, size; /* in the queue's bytes */
+    uint64_t *words; /* a copy of the record, which is thus aligned */
+    size_t size;     /* in bytes */
 } Queued;
 
 struct PerfRecords {
@@ -31,7 +33,7 @@ struct PerfRecords {
     GPtrArray *events;
     GHashTable *events_by_id;
     GArray *queue; /* Queued */
-    GByteArray *bytes, *spare_bytes;
+    size_t queued_bytes;
     uint64_t latest_time, latest_time_last_round;
 };
 
@@ -43,8 +45,6 @@ PerfRecords *perf_records_new(Replay *replay)
         .events = g_ptr_array_new_with_free_func(g_free),
         .events_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .queue = g_array_new(false, false, sizeof(Queued)),
-        .bytes = g_byte_array_new(),
-        .spare_bytes = g_byte_array_new(),
     };
     return records;
 }
@@ -53,9 +53,9 @@ void perf_records_free(PerfRecords *records)
 {
     g_ptr_array_unref(records->events);
     g_hash_table_unref(records->events_by_id);
+    for (guint i = 0; i < records->queue->len; i++)
+        g_free(g_array_index(records->queue, Queued, i).words);
     g_array_unref(records->queue);
-    g_byte_array_unref(records->bytes);
-    g_byte_array_unref(records->spare_bytes);
     g_free(records);
 }
 
@@ -68,20 +68,25 @@ void perf_records_add_event(PerfRecords *records, Cursor attr, Cursor ids)
         g_hash_table_insert(records->events_by_id, g_memdup2(&id, sizeof id), event);
 }
 
-/* One of those fields of a record; 0 if the event does not have it. */
-static uint64_t field_of(Cursor record, bool is_sample, const Event *event, uint64_t field)
+/* Fields that the record lacks are 0. Returns the number of words in a sample up to the end of these. */
+static size_t read_fields(const Queued *record, uint64_t values[FIELDS])
 {
-    const uint64_t *fields = is_sample ? SAMPLE_FIELDS : TRAILER_FIELDS;
-    size_t count = is_sample ? G_N_ELEMENTS(SAMPLE_FIELDS) : G_N_ELEMENTS(TRAILER_FIELDS), before = 0, all = 0;
-    if (!(event->sample_type & field) || (!is_sample && !event->sample_id_all))
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        before = fields[i] == field ? all : before;
-        all += event->sample_type & fields[i] ? sizeof(uint64_t) : 0;
+    const struct perf_event_header *header = (const void *)record->words;
+    uint64_t type = record->event->sample_type;
+    size_t next = 1, end = record->size / sizeof(uint64_t);
+    memset(values, 0, FIELDS * sizeof *values);
+    if (header->type == PERF_RECORD_SAMPLE) {
+        for (Field field = 0; field < FIELDS && next < end; field++) {
+            if (type & FIELD_BITS[field])
+                values[field] = record->words[next++];
+        }
+    } else if (record->event->sample_id_all) {
+        for (size_t i = 0; i < G_N_ELEMENTS(TRAILER_FROM_THE_END) && next < end; i++) {
+            if (type & FIELD_BITS[TRAILER_FROM_THE_END[i]])
+                values[TRAILER_FROM_THE_END[i]] = record->words[--end];
+        }
     }
-    size_t start = is_sample ? sizeof(struct perf_event_header) : (size_t)(record.end - record.start) - all;
-    uint64_t value = 0;
-    return cursor_seek(&record, start + before, NULL) && cursor_u64(&record, &value, NULL) ? value : 0;
+    return next;
 }
 
 static bool skip_words(Cursor *cur, uint64_t count, uint64_t words_each)
@@ -99,20 +104,18 @@ static bool skip_counter_values(Cursor *cur, uint64_t format)
            skip_words(cur, counters, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
 
-/* Steps from the start of a sample's body to its branch records, and says how many they are. */
+/* Steps from the end of a sample's fixed fields to its branch records, and says how many they are. */
 static bool find_branches(Cursor *cur, const Event *event, uint64_t *count)
 {
-    uint64_t type = event->sample_type, fixed = 0, frames = 0;
+    uint64_t type = event->sample_type, frames = 0;
     uint32_t raw_size = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(SAMPLE_FIELDS); i++)
-        fixed += (type & SAMPLE_FIELDS[i]) != 0;
-    return skip_words(cur, fixed, 1) && (!(type & PERF_SAMPLE_READ) || skip_counter_values(cur, event->read_format)) &&
+    return (!(type & PERF_SAMPLE_READ) || skip_counter_values(cur, event->read_format)) &&
            (!(type & PERF_SAMPLE_CALLCHAIN) || (cursor_u64(cur, &frames, NULL) && skip_words(cur, frames, 1))) &&
            (!(type & PERF_SAMPLE_RAW) ||
             (cursor_u32(cur, &raw_size, NULL) && cursor_take(cur, raw_size, NULL, NULL))) &&
            cursor_u64(cur, count, NULL) &&
            skip_words(cur, (event->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0, 1) &&
-           *count <= cursor_remaining(cur) / sizeof(BranchRecord);
+           *count <= cursor_remaining(cur) / sizeof(BranchRecord) && cursor_offset(cur) % sizeof(uint64_t) == 0;
 }
 
 static bool is_clock(const Event *event)
@@ -145,23 +148,19 @@ static uint64_t sample_ns(const Event *event, uint64_t period)
     return ns ? ns : DEFAULT_SAMPLE_NS;
 }
 
-static void play_sample(Replay *replay, Cursor body, const Event *event)
+static void play_sample(Replay *replay, const Queued *record)
 {
-    BranchRecord branches[REPLAY_MAX_BRANCHES];
-    ReplaySample sample = {
-        .pid = (uint32_t)field_of(body, true, event, PERF_SAMPLE_TID),
-        .ip = field_of(body, true, event, PERF_SAMPLE_IP),
-        .ns = sample_ns(event, field_of(body, true, event, PERF_SAMPLE_PERIOD)),
-        .records = branches,
-    };
-    uint64_t count = 0;
+    const Event *event = record->event;
+    uint64_t values[FIELDS], count = 0;
+    size_t fixed = read_fields(record, values);
+    Cursor rest = cursor_new(record->words + fixed, record->size - fixed * sizeof(uint64_t));
     if (!follows_execution(event)) {
         replay_drop(replay, "of an event that does not follow execution, such as page faults", 1);
-    } else if (records_every_branch(event) && !find_branches(&body, event, &count)) {
+    } else if (records_every_branch(event) && !find_branches(&rest, event, &count)) {
         replay_drop(replay, "in damaged records", 1);
     } else {
-        sample.record_count = MIN(count, REPLAY_MAX_BRANCHES);
-        memcpy(branches, body.at, sample.record_count * sizeof(BranchRecord));
+        ReplaySample sample = {(uint32_t)values[TID], values[IP], sample_ns(event, values[PERIOD]),
+                               (const BranchRecord *)rest.at, count};
         replay_sample(replay, &sample);
     }
 }
@@ -187,23 +186,15 @@ static void play_mapping(Replay *replay, const struct perf_event_header *header,
         replay_map(replay, &mapping);
 }
 
-static struct perf_event_header take_header(Cursor *record)
+static void play(Replay *replay, const Queued *queued)
 {
-    struct perf_event_header header = {0};
-    const uint8_t *bytes = NULL;
-    if (cursor_take(record, sizeof header, &bytes, NULL))
-        memcpy(&header, bytes, sizeof header);
-    return header;
-}
-
-static void play(Replay *replay, Cursor record, const Event *event)
-{
-    struct perf_event_header header = take_header(&record);
+    const struct perf_event_header header = *(const struct perf_event_header *)queued->words;
+    Cursor record = cursor_new(queued->words + 1, queued->size - sizeof header);
     uint32_t pid = 0, parent = 0;
     uint64_t id = 0, lost = 0;
     switch (header.type) {
     case PERF_RECORD_SAMPLE:
-        play_sample(replay, record, event);
+        play_sample(replay, queued);
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -238,49 +229,44 @@ static int earliest_first(const void *left, const void *right)
 static void play_until(PerfRecords *records, uint64_t time, guint at_least)
 {
     g_array_sort(records->queue, earliest_first); /* stable */
-    g_byte_array_set_size(records->spare_bytes, 0);
-    guint kept = 0;
-    for (guint i = 0; i < records->queue->len; i++) {
-        Queued queued = g_array_index(records->queue, Queued, i);
-        const uint8_t *bytes = records->bytes->data + queued.offset;
-        if (queued.time <= time || i < at_least) {
-            play(records->replay, cursor_new(bytes, queued.size), queued.event);
-            continue;
-        }
-        queued.offset = records->spare_bytes->len;
-        g_byte_array_append(records->spare_bytes, bytes, queued.size);
-        g_array_index(records->queue, Queued, kept++) = queued;
+    guint played = 0;
+    for (; played < records->queue->len; played++) {
+        const Queued *queued = &g_array_index(records->queue, Queued, played);
+        if (queued->time > time && played >= at_least)
+            break;
+        play(records->replay, queued);
+        records->queued_bytes -= queued->size;
+        g_free(queued->words);
     }
-    g_array_set_size(records->queue, kept);
-    GByteArray *emptied = records->bytes;
-    records->bytes = records->spare_bytes;
-    records->spare_bytes = emptied;
+    if (played)
+        g_array_remove_range(records->queue, 0, played);
 }
 
 bool perf_records_add(PerfRecords *records, Cursor record, GError **error)
 {
     if (!records->events->len)
         return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "a record comes before any event is described");
-    Cursor body = record;
-    bool is_sample = take_header(&body).type == PERF_RECORD_SAMPLE;
+    size_t size = cursor_remaining(&record);
+    Queued queued = {0, records->events->pdata[0], g_memdup2(record.at, size), size};
+    uint64_t values[FIELDS];
+    read_fields(&queued, values);
     /* perf sees to it that every event has its id in the same place. */
-    const Event *event = records->events->pdata[0];
-    if (records->events->len > 1) {
-        uint64_t field = event->sample_type & PERF_SAMPLE_IDENTIFIER ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID;
-        uint64_t id = field_of(record, is_sample, event, field);
-        const Event *own = g_hash_table_lookup(records->events_by_id, &id);
-        event = own ? own : event;
+    uint64_t id = values[IDENTIFIER] ? values[IDENTIFIER] : values[ID];
+    const Event *own = records->events->len > 1 ? g_hash_table_lookup(records->events_by_id, &id) : NULL;
+    if (own) {
+        queued.event = own;
+        read_fields(&queued, values);
     }
-    Queued queued = {field_of(record, is_sample, event, PERF_SAMPLE_TIME), event, records->bytes->len,
-                     (uint32_t)cursor_remaining(&record)};
+    queued.time = values[TIME];
     if (!queued.time) {
-        play(records->replay, record, event);
+        play(records->replay, &queued);
+        g_free(queued.words);
         return true;
     }
     g_array_append_val(records->queue, queued);
-    g_byte_array_append(records->bytes, record.at, queued.size);
+    records->queued_bytes += size;
     records->latest_time = MAX(records->latest_time, queued.time);
-    if (records->bytes->len > MOST_QUEUED_BYTES)
+    if (records->queued_bytes > MOST_QUEUED_BYTES)
         play_until(records, 0, records->queue->len / 2 + 1);
     return true;
 }

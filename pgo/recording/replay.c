@@ -9,6 +9,15 @@ typedef struct {
     RecordedFile *file; /* NULL for memory that is no file's */
 } Mapping;
 
+/* A range and the branch that ends it, within one file. Nearly every record is one of a few thousand such steps, so
+ * a direct-mapped cache of them saves two lookups in Counts each. */
+struct RecentStep {
+    uint32_t start, from, to, count;
+    RecordedFile *file;
+};
+
+enum { RECENT_STEP_BITS = 16, RECENT_STEPS = 1 << RECENT_STEP_BITS };
+
 static RecordedFile *add_file(Replay *replay, const char *path, const BuildId *id)
 {
     RecordedFile *file = g_new(RecordedFile, 1);
@@ -35,6 +44,7 @@ Replay *replay_new(const RecordingOptions *options)
         .listed_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .dropped = tally_new(),
+        .recent = g_new0(RecentStep, RECENT_STEPS),
     };
     return replay;
 }
@@ -46,6 +56,7 @@ void replay_free(Replay *replay)
     g_hash_table_unref(replay->listed_ids);
     g_hash_table_unref(replay->processes);
     g_array_unref(replay->dropped);
+    g_free(replay->recent);
     g_free(replay->host);
     g_free(replay);
 }
@@ -180,8 +191,35 @@ static void count(RecordedFile *file, CountKind kind, uint64_t from, uint64_t to
     counts_add(file->counts, kind, (CountRow){.from = from, .to = to, .count = amount});
 }
 
+static void flush_step(RecentStep *step)
+{
+    if (!step->count)
+        return;
+    count(step->file, COUNT_RANGE, step->start, step->from, step->count);
+    count(step->file, COUNT_BRANCH, step->from, step->to, step->count);
+    step->count = 0;
+}
+
+void replay_flush(Replay *replay)
+{
+    for (size_t i = 0; i < RECENT_STEPS; i++)
+        flush_step(&replay->recent[i]);
+}
+
+static inline void count_step(Replay *replay, RecordedFile *file, uint32_t start, uint32_t from, uint32_t to)
+{
+    uint64_t hash = (((uint64_t)start << 32 | to) + ((uint64_t)from << 16)) * 0x9e3779b97f4a7c15;
+    RecentStep *step = &replay->recent[hash >> (64 - RECENT_STEP_BITS)];
+    if (step->start != start || step->from != from || step->to != to || step->file != file ||
+        step->count == UINT32_MAX) {
+        flush_step(step);
+        *step = (RecentStep){start, from, to, 0, file};
+    }
+    step->count++;
+}
+
 /* Returns the file of the newest range, or NULL if the records make none. */
-static RecordedFile *add_records(Finder *finder, const ReplaySample *sample)
+static RecordedFile *add_records(Replay *replay, Finder *finder, const ReplaySample *sample)
 {
     Branch branches[REPLAY_MAX_BRANCHES];
     size_t length = branch_stack_clean(sample->records, MIN(sample->record_count, REPLAY_MAX_BRANCHES), branches);
@@ -189,15 +227,20 @@ static RecordedFile *add_records(Finder *finder, const ReplaySample *sample)
     Place landed = {0};
     for (size_t i = 0; i < length; i++) {
         Place from = find(finder, branches[i].from), to = find(finder, branches[i].to);
-        if (branches[i].follows && from.file && from.file == landed.file) {
-            count(from.file, COUNT_RANGE, landed.offset, from.offset, 1);
+        Place start = landed;
+        landed = to;
+        if (branches[i].follows && from.file && from.file == start.file) {
             newest = from.file;
+            if (to.file == from.file && (start.offset | from.offset | to.offset) <= UINT32_MAX) {
+                count_step(replay, from.file, start.offset, from.offset, to.offset);
+                continue;
+            }
+            count(from.file, COUNT_RANGE, start.offset, from.offset, 1);
         }
         if (from.file)
             count(from.file, COUNT_BRANCH, from.offset, to.file == from.file ? to.offset : 0, 1);
         if (to.file && to.file != from.file)
             count(to.file, COUNT_BRANCH, 0, to.offset, 1);
-        landed = to;
     }
     return newest;
 }
@@ -211,7 +254,7 @@ void replay_sample(Replay *replay, const ReplaySample *sample)
     Finder finder = {.mappings = mappings_of(replay, sample->pid)};
     if (!finder.mappings)
         finder.mappings = mappings_of(replay, REPLAY_ANY_PID);
-    RecordedFile *traced_in = add_records(&finder, sample);
+    RecordedFile *traced_in = add_records(replay, &finder, sample);
     Place place = find(&finder, sample->ip);
     RecordedFile *file = place.file ? place.file : traced_in;
     if (!file) {

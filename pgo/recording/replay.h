@@ -18,6 +18,8 @@ typedef struct {
     Counts *counts; /* by file offset; each branch record counts 1, and each point its time */
 } RecordedFile;
 
+typedef struct RecentStep RecentStep;
+
 typedef struct {
     const RecordingOptions *options;
     GPtrArray *files;       /* RecordedFile, in the order first mapped */
@@ -25,6 +27,7 @@ typedef struct {
     GHashTable *listed_ids; /* path to BuildId, from the recording's table of them */
     GHashTable *processes;  /* pid to its mappings */
     GArray *dropped;        /* Tally */
+    RecentStep *recent;     /* counts that are not in their files yet */
     uint64_t samples;
     bool assumes_unmapped;
     char *host; /* NULL if it was not recorded */
@@ -58,6 +61,9 @@ typedef struct {
 
 void replay_sample(Replay *replay, const ReplaySample *sample);
 void replay_drop(Replay *replay, const char *reason, uint64_t samples);
+
+/* Brings the files' counts up to date. */
+void replay_flush(Replay *replay);
 
 /* Finds the binaries, and gives sink their counts by ELF address. */
 bool replay_finish(Replay *replay, RecordingSink *sink, void *data, GError **error);

@@ -200,6 +200,7 @@ static void name_by_content(Batch *batch)
 
 bool replay_finish(Replay *replay, RecordingSink *sink, void *data, GError **error)
 {
+    replay_flush(replay);
     g_autoptr(Batch) whole = batch_new();
     batch_set_text(&whole->host, replay->host && *replay->host ? replay->host : "imported");
     for (guint i = 0; i < replay->dropped->len; i++) {
