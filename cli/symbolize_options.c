@@ -23,6 +23,8 @@ static const char *respell(const char *argument)
         {"inlining=true", "--inlines"},
         {"inlining=false", "--no-inlines"},
         {"inlines", "--inlines"},
+        {"inlines=true", "--inlines"},
+        {"inlines=false", "--no-inlines"},
         {"functions=linkage", "--functions"},
         {"functions=none", "--no-functions"},
         {"print-address", "--addresses"},

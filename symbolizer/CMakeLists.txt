@@ -35,6 +35,6 @@ anneal_layer(symbolizer
         sym_printer.c
         sym_request.c
     USES base
-    PACKAGES libdebuginfod libdw liblzma libzstd zlib
+    PACKAGES libdebuginfod libdeflate libdw liblzma libzstd
     LIBRARIES iberty)
 set_source_files_properties(sym_printer.c PROPERTIES COMPILE_OPTIONS -O3) # GCC vectorizes its scan of JSON text only then

@@ -1,7 +1,7 @@
 #include "symbolizer/elf/inflate.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2 };
@@ -61,8 +61,14 @@ bool inflate_run(const Inflation *inflation)
     if (inflation->is_zstd)
         return ZSTD_decompress(inflation->output, inflation->size, input->at, cursor_remaining(input)) ==
                inflation->size;
-    uLongf size = inflation->size;
-    return uncompress(inflation->output, &size, input->at, cursor_remaining(input)) == Z_OK && size == inflation->size;
+    /* Nothing else can start until .debug_info is whole, and libdeflate takes a third of zlib's time. */
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        g_error("failed to allocate memory for libdeflate");
+    enum libdeflate_result result = libdeflate_zlib_decompress(decompressor, input->at, cursor_remaining(input),
+                                                               inflation->output, inflation->size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS;
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(lzma_stream, lzma_end)

@@ -1,6 +1,6 @@
 #include "symbolizer/elf/links.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/elf_identity.h"
 
@@ -13,7 +13,7 @@ bool elf_links_debug_file(const ElfInput *input, const char **name, uint32_t *cr
 
 bool elf_links_crc_matches(const ElfInput *input, uint32_t crc)
 {
-    return crc32_z(0, g_bytes_get_data(input->bytes, NULL), g_bytes_get_size(input->bytes)) == crc;
+    return libdeflate_crc32(0, g_bytes_get_data(input->bytes, NULL), g_bytes_get_size(input->bytes)) == crc;
 }
 
 /* DWARF 5, section 7.3.6. Both files have the section; the checksum joins them. */

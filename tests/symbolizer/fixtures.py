@@ -79,6 +79,13 @@ class SymbolizerTest(unittest.TestCase):
         run("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] if link else []), binary, stripped)
         return stripped, debug
 
+    def link_at_zero(self, module):
+        """A relocatable file's .text at the addresses that we give it. llvm-symbolizer mixes up its sections."""
+        script = self.directory / "script"
+        script.write_text("SECTIONS { .text 0 : { *(.text) } .rest : { INPUT_SECTION_FLAGS(SHF_ALLOC) *(*) } }")
+        self.run_here("ld.lld-19", "-T", script, "--noinhibit-exec", "--no-warnings", module, "-o", "linked")
+        return self.directory / "linked"
+
     def symbolize(self, *arguments, **options):
         return self.run_here(ANNEAL, "symbolize", *arguments, **options)
 

@@ -4,8 +4,8 @@ import random
 import unittest
 
 import test_go
-from downloads import conda_prefix, debian_kernel
-from fixtures import C_SOURCES, SymbolizerTest, sections
+from downloads import conda_prefix, debian_kernel, gcc
+from fixtures import SymbolizerTest, sections
 
 
 class Go124(test_go.Go):
@@ -37,8 +37,7 @@ class RealFiles(SymbolizerTest):
         return [text.address + chance.randrange(text.size) for _ in range(20000)]
 
     def test_newest_gcc(self):
-        compiler = conda_prefix("gcc_impl_linux-64=16") / "bin/x86_64-conda-linux-gnu-gcc"
-        binary = self.build(compiler, "-g", sources=C_SOURCES)
+        binary = self.build(gcc("16"), "-g")
         self.assert_like_llvm(binary)
         self.assertEqual(self.report(binary)["release"], 16)
 
@@ -48,9 +47,7 @@ class RealFiles(SymbolizerTest):
 
     def test_kernel_module(self):
         module = next(debian_kernel().rglob("xfs.ko"))
-        # Every section of a module starts at 0 for llvm-symbolizer, which confuses them below the others' sizes.
-        others = max(s.size for name, s in sections(module).items() if "X" in s.flags and name != ".text")
-        self.assert_like_llvm(module, addresses=[address for address in self.spread(module) if address > others])
+        self.assert_like_llvm(module, oracle=self.link_at_zero(module), addresses=self.spread(module))
 
 
 if __name__ == "__main__":

@@ -127,10 +127,8 @@ class Linkers(SymbolizerTest):
             with self.subTest(compiler=compiler):
                 objects = [self.build(compiler, "-g", "-c", *target, name=f"{s.stem}.o", sources=[s]) for s in C_SOURCES]
                 self.run_here("ld.lld-19", "-r", *objects, "-o", "module.ko")
-                # Linked with .text at 0, the same code has the addresses that we give it.
-                self.run_here("ld.lld-19", "-Ttext=0", "-z", "keep-text-section-prefix", "-e", "main", "module.ko", "-o", "linked")
                 module = self.directory / "module.ko"
-                self.assert_like_llvm(module, oracle=self.directory / "linked", addresses=range(sections(module)[".text"].size))
+                self.assert_like_llvm(module, oracle=self.link_at_zero(module), addresses=range(sections(module)[".text"].size))
 
 
 class Pieces(SymbolizerTest):
