@@ -13,14 +13,15 @@ typedef struct {
     const char *path;
 } Remote;
 
-static bool answer_from_server(void *data, const char *lines, size_t length, GString *out, GError **error)
+static bool answer_from_server(void *data, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
+                               GError **error)
 {
     const Remote *remote = data;
     g_autoptr(GBytes) body = g_bytes_new_static(lines, length);
     HttpRequest request = {.method = "POST", .path = remote->path, .bytes = body, .patience_s = PATIENCE_S};
     g_autoptr(GBytes) reply = http_client_send(remote->client, &request, error);
     if (reply)
-        g_string_append_len(out, g_bytes_get_data(reply, NULL), (gssize)g_bytes_get_size(reply));
+        g_string_append_len(out[0], g_bytes_get_data(reply, NULL), (gssize)g_bytes_get_size(reply));
     return reply != NULL;
 }
 

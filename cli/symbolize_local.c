@@ -3,20 +3,22 @@
 #include "base/log.h"
 #include "cli/symbolize.h"
 #include "symbolizer/local_index.h"
+#include "symbolizer/parallel.h"
 #include "symbolizer/sym_check.h"
 
-/* Small enough for the answers to stay in the processor's cache until they are written. */
-enum { CHUNK_BYTES = 8192 };
+/* A chunk's answers stay in the processor's cache until they are written. A part repays starting its thread. */
+enum { CHUNK_BYTES = 64 << 10, LEAST_PART_BYTES = 8 << 10 };
 
 typedef struct {
     char *path;
     SymIndex *index; /* NULL if the file could not be read */
-    SymPrinter *printer;
+    SymPrinter *printers[SYMBOLIZE_PARTS];
 } Module;
 
 static void module_free(Module *module)
 {
-    sym_printer_free(module->printer);
+    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+        sym_printer_free(module->printers[i]);
     sym_index_free(module->index);
     g_free(module->path);
     g_free(module);
@@ -42,14 +44,38 @@ static Module *module_open(const char *path, const SymbolizeOptions *options, GE
     module->index = local_index_open(path, options->debug, error);
     SymPrintOptions print = options->print;
     print.module = module->path;
-    module->printer = sym_printer_new(module->index, &print);
+    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+        module->printers[i] = sym_printer_new(module->index, &print);
     return module;
 }
 
-static bool answer_from_module(void *module, const char *lines, size_t length, GString *out,
+typedef struct {
+    const Module *module;
+    const char *cuts[SYMBOLIZE_PARTS + 1];
+    GString **out;
+} Parts;
+
+static void answer_part(void *data, size_t part, G_GNUC_UNUSED unsigned worker)
+{
+    const Parts *parts = data;
+    /* The parts' GStrings lie side by side, and threads that wrote to one cache line would stall each other. */
+    GString own = *parts->out[part];
+    sym_printer_append_lines(parts->module->printers[part], parts->cuts[part],
+                             (size_t)(parts->cuts[part + 1] - parts->cuts[part]), &own);
+    *parts->out[part] = own;
+}
+
+static bool answer_from_module(void *module, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
                                G_GNUC_UNUSED GError **error)
 {
-    sym_printer_append_lines(((Module *)module)->printer, lines, length, out);
+    Parts parts = {.module = module, .cuts = {lines}, .out = out};
+    size_t count = CLAMP(length / LEAST_PART_BYTES, 1, SYMBOLIZE_PARTS);
+    for (size_t i = 1; i <= count; i++) {
+        size_t near = length * i / count;
+        const char *newline = memchr(lines + near, '\n', length - near);
+        parts.cuts[i] = newline ? newline + 1 : lines + length;
+    }
+    parallel_run(count, count > 1 ? g_get_num_processors() : 1, answer_part, &parts);
     return true;
 }
 
@@ -73,7 +99,8 @@ static const Module *find_module(Modules *modules, const SymRequest *request)
     return module;
 }
 
-static bool answer_from_named_modules(void *data, const char *lines, size_t length, GString *out, GError **error)
+static bool answer_from_named_modules(void *data, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
+                                      GError **error)
 {
     Modules *modules = data;
     for (SymRequest request; sym_request_next(&request, &lines, &length, modules->options->print.style);) {
@@ -81,7 +108,7 @@ static bool answer_from_named_modules(void *data, const char *lines, size_t leng
             return error_fail(error, ANNEAL_ERROR_USAGE,
                               "give --binary FILE or --build-id ID, or start each line with a file",
                               "nothing says which program the addresses belong to");
-        sym_printer_append_request(find_module(modules, &request)->printer, &request, out);
+        sym_printer_append_request(find_module(modules, &request)->printers[0], &request, out[0]);
     }
     return true;
 }

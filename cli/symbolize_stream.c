@@ -9,6 +9,26 @@
 /* Room for a path and an address. */
 enum { MAX_LINE_BYTES = 16384 };
 
+typedef struct {
+    GString *parts[SYMBOLIZE_PARTS];
+} Output;
+
+static Output output_new(void)
+{
+    Output output;
+    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+        output.parts[i] = g_string_new(NULL);
+    return output;
+}
+
+static void output_clear(Output *output)
+{
+    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+        g_string_free(output->parts[i], TRUE);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
+
 static bool print(GString *out, GError **error)
 {
     for (size_t done = 0; done < out->len;) {
@@ -39,10 +59,13 @@ static void warn_of_bare_hex(const char *lines, size_t length, SymStyle style)
 static bool answer_arguments(const SymbolizeOptions *options, SymbolizeFunc *answer, void *data, GError **error)
 {
     g_autofree char *lines = g_strjoinv("\n", options->requests);
-    g_autoptr(GString) out = g_string_new(NULL);
+    g_auto(Output) output = output_new();
     warn_of_bare_hex(lines, strlen(lines), options->print.style);
-    if (!answer(data, lines, strlen(lines), out, error))
+    if (!answer(data, lines, strlen(lines), output.parts, error))
         return false;
+    GString *out = output.parts[0];
+    for (size_t i = 1; i < SYMBOLIZE_PARTS; i++)
+        g_string_append(out, output.parts[i]->str);
     /* llvm-symbolizer answers its arguments with one array. */
     if (options->print.style == SYM_STYLE_JSON && out->len > 0) {
         g_strdelimit(g_string_prepend_c(g_string_truncate(out, out->len - 1), '[')->str, "\n", ',');
@@ -77,7 +100,7 @@ bool symbolize_stream(const SymbolizeOptions *options, size_t chunk_bytes, Symbo
     if (options->requests)
         return answer_arguments(options, answer, data, error);
     g_autofree char *input = g_malloc(MAX_LINE_BYTES + chunk_bytes);
-    g_autoptr(GString) out = g_string_new(NULL);
+    g_auto(Output) output = output_new();
     size_t held = 0;
     for (bool is_first = true, at_end = false; !at_end;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, input + held, chunk_bytes));
@@ -95,8 +118,12 @@ bool symbolize_stream(const SymbolizeOptions *options, size_t chunk_bytes, Symbo
         if (is_first)
             warn_of_bare_hex(input, MIN(whole, MAX_LINE_BYTES), options->print.style);
         is_first = false;
-        if (!answer(data, input, whole, out, error) || !print(out, error))
+        if (!answer(data, input, whole, output.parts, error))
             return false;
+        for (size_t i = 0; i < SYMBOLIZE_PARTS; i++) {
+            if (!print(output.parts[i], error))
+                return false;
+        }
         held -= whole;
         memmove(input, input + whole, held);
     }

@@ -196,43 +196,68 @@ static void read_numbered(const SymIndex *index, IndexPart table, size_t number,
     packed_table_values(&index->tables[table], number - 1, values);
 }
 
-void index_lookup(const SymIndex *index, uint64_t address, IndexAnswer *answer)
-{
-    uint32_t row[PACKED_VALUES], symbol[PACKED_VALUES];
-    answer->rows_up_to = packed_table_rows_up_to(&index->tables[PART_ROWS], address);
-    read_numbered(index, PART_ROWS, answer->rows_up_to, row);
-    read_numbered(index, PART_SYMBOLS, row[ROW_SYMBOL], symbol);
-    answer->symbol = row[ROW_SYMBOL];
-    answer->symbol_name = symbol[SYMBOL_NAME];
-    answer->symbol_file = symbol[SYMBOL_FILE];
+/* A lookup on its way out through the inlined calls. */
+typedef struct {
+    IndexAnswer *answer;
+    uint32_t row[PACKED_VALUES]; /* its scope and place are those of the next frame */
+    uint32_t scope[PACKED_VALUES];
+} Climb;
 
-    uint32_t number = row[ROW_SCOPE], *place = row + ROW_PLACE;
-    for (size_t depth = 0; depth < MAX_SCOPE_DEPTH; depth++) {
-        uint32_t scope[PACKED_VALUES], function[PACKED_VALUES];
-        read_numbered(index, PART_SCOPES, number, scope);
-        read_numbered(index, PART_FUNCTIONS, scope[SCOPE_FUNCTION], function);
-        /* A chain that is too long keeps its outermost frame. */
-        answer->frame_count = MIN(depth + 1, SYM_MAX_FRAMES);
-        answer->frames[answer->frame_count - 1] = (IndexFrame){
-            .name = function[FUNCTION_NAME],
-            .start_file = function[FUNCTION_FILE],
-            .start_line = function[FUNCTION_START_LINE],
-            .file = place[PLACE_FILE] ^ function[FUNCTION_FILE],
-            .line = index_decode_line(place[PLACE_LINE], function[FUNCTION_START_LINE]),
-            .column = place[PLACE_COLUMN],
-            .discriminator = place[PLACE_DISCRIMINATOR],
-        };
-        if (scope[SCOPE_PARENT_DISTANCE] == 0)
-            break;
-        number -= scope[SCOPE_PARENT_DISTANCE];
-        memcpy(place, scope + SCOPE_PLACE, (PACKED_VALUES - SCOPE_PLACE) * sizeof *place);
+/* Adds a frame, and returns whether there is another. */
+static bool climb_one_frame(const SymIndex *index, Climb *climb, size_t depth)
+{
+    uint32_t function[PACKED_VALUES], *place = climb->row + ROW_PLACE;
+    read_numbered(index, PART_FUNCTIONS, climb->scope[SCOPE_FUNCTION], function);
+    /* A chain that is too long keeps its outermost frame. */
+    climb->answer->frame_count = MIN(depth + 1, SYM_MAX_FRAMES);
+    climb->answer->frames[climb->answer->frame_count - 1] = (IndexFrame){
+        .name = function[FUNCTION_NAME],
+        .start_file = function[FUNCTION_FILE],
+        .start_line = function[FUNCTION_START_LINE],
+        .file = place[PLACE_FILE] ^ function[FUNCTION_FILE],
+        .line = index_decode_line(place[PLACE_LINE], function[FUNCTION_START_LINE]),
+        .column = place[PLACE_COLUMN],
+        .discriminator = place[PLACE_DISCRIMINATOR],
+    };
+    climb->row[ROW_SCOPE] -= climb->scope[SCOPE_PARENT_DISTANCE];
+    memcpy(place, climb->scope + SCOPE_PLACE, (PACKED_VALUES - SCOPE_PLACE) * sizeof *place);
+    return climb->scope[SCOPE_PARENT_DISTANCE] != 0;
+}
+
+void index_lookup(const SymIndex *index, const uint64_t *addresses, size_t count, IndexAnswer *answers)
+{
+    size_t rows_up_to[INDEX_BATCH];
+    Climb climbs[INDEX_BATCH], *unfinished[INDEX_BATCH];
+    packed_table_search(&index->tables[PART_ROWS], addresses, count, rows_up_to);
+    for (size_t i = 0; i < count; i++) {
+        unfinished[i] = &climbs[i];
+        climbs[i].answer = &answers[i];
+        answers[i].rows_up_to = rows_up_to[i];
+        read_numbered(index, PART_ROWS, rows_up_to[i], climbs[i].row);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t symbol[PACKED_VALUES];
+        answers[i].symbol = climbs[i].row[ROW_SYMBOL];
+        read_numbered(index, PART_SYMBOLS, answers[i].symbol, symbol);
+        answers[i].symbol_name = symbol[SYMBOL_NAME];
+        answers[i].symbol_file = symbol[SYMBOL_FILE];
+    }
+    for (size_t depth = 0; count > 0 && depth < MAX_SCOPE_DEPTH; depth++) {
+        for (size_t i = 0; i < count; i++)
+            read_numbered(index, PART_SCOPES, unfinished[i]->row[ROW_SCOPE], unfinished[i]->scope);
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++) {
+            unfinished[left] = unfinished[i];
+            left += climb_one_frame(index, unfinished[left], depth);
+        }
+        count = left;
     }
 }
 
 size_t sym_index_lookup(const SymIndex *index, uint64_t address, SymFrame frames[SYM_MAX_FRAMES], SymSpan *span)
 {
     IndexAnswer answer;
-    index_lookup(index, address, &answer);
+    index_lookup(index, &address, 1, &answer);
     if (span) {
         const PackedTable *rows = &index->tables[PART_ROWS];
         uint64_t end = packed_table_key(rows, answer.rows_up_to);

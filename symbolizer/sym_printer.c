@@ -5,12 +5,14 @@
 struct SymPrinter {
     const SymIndex *index;
     SymPrintOptions options;
+    IndexAnswer answers[INDEX_BATCH];
 };
 
 SymPrinter *sym_printer_new(const SymIndex *index, const SymPrintOptions *options)
 {
     SymPrinter *printer = g_new(SymPrinter, 1);
-    *printer = (SymPrinter){index, *options};
+    printer->index = index;
+    printer->options = *options;
     return printer;
 }
 
@@ -210,27 +212,53 @@ static void apply_symbol(const SymPrintOptions *options, IndexAnswer *answer)
         answer->frame_count = 1;
 }
 
+/* Names are scattered over the index, so all of a batch's are asked for before the first is copied. */
+static void prefetch_names(const SymPrinter *printer, const IndexAnswer *answer)
+{
+    for (size_t i = 0; i < answer->frame_count; i++)
+        __builtin_prefetch(function_text(printer, answer->frames[i].name).text);
+}
+
+static void append_batch(SymPrinter *printer, const SymRequest *requests, size_t count, GString *out)
+{
+    uint64_t addresses[INDEX_BATCH];
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = requests[i].address;
+    if (printer->index)
+        index_lookup(printer->index, addresses, count, printer->answers);
+    for (size_t i = 0; i < count; i++) {
+        IndexAnswer *answer = &printer->answers[i];
+        if (printer->index && requests[i].has_address) {
+            apply_symbol(&printer->options, answer);
+            prefetch_names(printer, answer);
+        } else {
+            answer->frame_count = 1;
+            answer->symbol = 0;
+            answer->frames[0] = (IndexFrame){0};
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        (printer->options.style == SYM_STYLE_JSON ? append_json : append_plain)(printer, &requests[i],
+                                                                                &printer->answers[i], out);
+}
+
 void sym_printer_append_request(SymPrinter *printer, const SymRequest *request, GString *out)
 {
-    IndexAnswer answer;
-    if (printer->index && request->has_address) {
-        index_lookup(printer->index, request->address, &answer);
-        apply_symbol(&printer->options, &answer);
-    } else {
-        answer.frame_count = 1;
-        answer.symbol = 0;
-        answer.frames[0] = (IndexFrame){0};
-    }
-    (printer->options.style == SYM_STYLE_JSON ? append_json : append_plain)(printer, request, &answer, out);
+    append_batch(printer, request, 1, out);
 }
 
 void sym_printer_append(SymPrinter *printer, uint64_t address, GString *out)
 {
-    sym_printer_append_request(printer, &(SymRequest){.has_address = true, .address = address}, out);
+    append_batch(printer, &(SymRequest){.has_address = true, .address = address}, 1, out);
 }
 
 void sym_printer_append_lines(SymPrinter *printer, const char *text, size_t length, GString *out)
 {
-    for (SymRequest request; sym_request_next(&request, &text, &length, printer->options.style);)
-        sym_printer_append_request(printer, &request, out);
+    while (length > 0) {
+        SymRequest requests[INDEX_BATCH];
+        size_t count = 0;
+        while (count < INDEX_BATCH && sym_request_next(&requests[count], &text, &length, printer->options.style))
+            count++;
+        append_batch(printer, requests, count, out);
+    }
 }

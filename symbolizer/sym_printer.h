@@ -38,7 +38,8 @@ bool sym_request_next(SymRequest *request, const char **text, size_t *length, Sy
 
 typedef struct SymPrinter SymPrinter;
 
-/* Borrows index, which may be NULL to answer that nothing is known, and options->module. Making one is cheap. */
+/* Borrows index, which may be NULL to answer that nothing is known, and options->module. Making one is cheap,
+ * and it serves one thread. */
 SymPrinter *sym_printer_new(const SymIndex *index, const SymPrintOptions *options);
 void sym_printer_free(SymPrinter *printer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymPrinter, sym_printer_free)

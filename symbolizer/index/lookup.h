@@ -16,7 +16,10 @@ typedef struct {
     IndexFrame frames[SYM_MAX_FRAMES];
 } IndexAnswer;
 
-void index_lookup(const SymIndex *index, uint64_t address, IndexAnswer *answer);
+enum { INDEX_BATCH = 32 };
+
+/* Answers up to INDEX_BATCH addresses. Each step is taken for all before the next, so that cache misses overlap. */
+void index_lookup(const SymIndex *index, const uint64_t *addresses, size_t count, IndexAnswer *answers);
 
 ListItem index_name(const SymIndex *index, uint32_t number);
 ListItem index_readable_name(const SymIndex *index, uint32_t number);

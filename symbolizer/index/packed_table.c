@@ -4,6 +4,7 @@ G_STATIC_ASSERT(sizeof(PackedBlock) == 20 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 /* A field is read with one 8-byte load, which may reach this far past the last block. */
 enum { SLACK_BYTES = 8, BYTES_PER_BIT_OF_WIDTH = PACKED_BLOCK_ROWS / 8, WORD_BYTES = 4 };
+enum { CACHE_LINE_BYTES = 64, USUAL_BLOCK_LINES = 3 };
 
 void packed_writer_init(PackedWriter *writer, bool is_keyed)
 {
@@ -142,24 +143,43 @@ static uint64_t mask(unsigned bits)
     return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
 }
 
-/* Both searches choose without branching, since random addresses make every branch a coin toss. */
-size_t packed_table_rows_up_to(const PackedTable *table, uint64_t key)
+static size_t search_block(const PackedTable *table, size_t number, uint64_t key)
 {
-    if (table->key_count == 0 || key < table->keys[0])
-        return 0;
-    size_t number = 0;
-    for (size_t left = table->key_count; left > 1; left -= left / 2)
-        number += table->keys[number + left / 2] <= key ? left / 2 : 0;
-
     const PackedBlock *block = &table->blocks[number];
     const uint8_t *bits = block_bits(table, block);
-    if (!bits)
+    if (!bits || key < table->keys[number])
         return 0;
     uint64_t distance = key - table->keys[number], key_mask = mask(block->key_bits);
     size_t first = number * PACKED_BLOCK_ROWS, row = 0;
     for (size_t left = MIN(table->count - first, PACKED_BLOCK_ROWS); left > 1; left -= left / 2)
         row += (load(bits, (row + left / 2) * block->key_bits) & key_mask) <= distance ? left / 2 : 0;
     return first + row + 1;
+}
+
+/* Both searches choose without branching, since random addresses make every branch a coin toss. */
+void packed_table_search(const PackedTable *table, const uint64_t *keys, size_t count, size_t *rows_up_to)
+{
+    size_t *blocks = memset(rows_up_to, 0, count * sizeof *rows_up_to);
+    if (table->key_count == 0)
+        return;
+    for (size_t left = table->key_count; left > 1; left -= left / 2) {
+        for (size_t i = 0; i < count; i++)
+            blocks[i] += table->keys[blocks[i] + left / 2] <= keys[i] ? left / 2 : 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bits = block_bits(table, &table->blocks[blocks[i]]);
+        for (size_t line = 0; bits && line < USUAL_BLOCK_LINES; line++)
+            __builtin_prefetch(bits + line * CACHE_LINE_BYTES);
+    }
+    for (size_t i = 0; i < count; i++)
+        rows_up_to[i] = search_block(table, blocks[i], keys[i]);
+}
+
+size_t packed_table_rows_up_to(const PackedTable *table, uint64_t key)
+{
+    size_t rows;
+    packed_table_search(table, &key, 1, &rows);
+    return rows;
 }
 
 uint64_t packed_table_key(const PackedTable *table, size_t row)

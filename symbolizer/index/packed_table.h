@@ -49,7 +49,9 @@ typedef struct {
 /* Borrows the bytes. Blocks are checked as they are read: a damaged one reads as zeros. */
 bool packed_table_open(PackedTable *table, Cursor bytes, GError **error);
 
-/* The number of rows whose key is at most this one. */
+/* For each of some keys, the number of rows whose key is at most that one. Searching for several at once lets their
+ * waits for memory overlap. */
+void packed_table_search(const PackedTable *table, const uint64_t *keys, size_t count, size_t *rows_up_to);
 size_t packed_table_rows_up_to(const PackedTable *table, uint64_t key);
 /* A row past the end has the greatest key, and values of 0. */
 uint64_t packed_table_key(const PackedTable *table, size_t row);
