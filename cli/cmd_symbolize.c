@@ -13,15 +13,15 @@ typedef struct {
     const char *path;
 } Remote;
 
-static bool answer_from_server(void *data, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
-                               GError **error)
+static bool answer_from_server(void *data, G_GNUC_UNUSED unsigned worker, const char *lines, size_t length,
+                               GString *out, GError **error)
 {
     const Remote *remote = data;
     g_autoptr(GBytes) body = g_bytes_new_static(lines, length);
     HttpRequest request = {.method = "POST", .path = remote->path, .bytes = body, .patience_s = PATIENCE_S};
     g_autoptr(GBytes) reply = http_client_send(remote->client, &request, error);
     if (reply)
-        g_string_append_len(out[0], g_bytes_get_data(reply, NULL), (gssize)g_bytes_get_size(reply));
+        g_string_append_len(out, g_bytes_get_data(reply, NULL), (gssize)g_bytes_get_size(reply));
     return reply != NULL;
 }
 
@@ -38,7 +38,7 @@ static bool symbolize_remotely(SymbolizeOptions *options, const char *id_text, c
     options->print.module = id_text;
     g_autofree char *query = sym_print_options_to_query(&options->print);
     g_autofree char *path = g_strconcat("/v1/symbolize?build_id=", hex.text, query, NULL);
-    return symbolize_stream(options, CHUNK_BYTES, answer_from_server, &(Remote){client, path}, error);
+    return symbolize_stream(options, &(Answerer){answer_from_server, &(Remote){client, path}, CHUNK_BYTES, 1}, error);
 }
 
 bool cmd_symbolize(int argc, char **argv, GError **error)

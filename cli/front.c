@@ -1,10 +1,13 @@
 /* The `anneal` on the PATH. Loading the HTTP and database libraries takes several times as long as symbolizing an
- * address, so this small program does that itself and hands all else to cli/main.c, installed under libexec. */
+ * address, so this small program runs the commands that need no server, and hands all else to cli/main.c, installed
+ * under libexec. */
 #include <errno.h>
 #include <locale.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/commands.h"
 #include "cli/symbolize.h"
 
 static bool needs_whole_program(char **arguments)
@@ -48,15 +51,22 @@ static void symbolize(int argc, char **argv, GError **error)
         run_whole_program(words, error);
         return;
     }
-    setlocale(LC_CTYPE, "C.UTF-8");
     g_set_prgname("anneal symbolize");
     g_auto(SymbolizeOptions) options = {0};
     if (symbolize_parse(&options, NULL, argc, argv, error))
         symbolize_locally(&options, error);
 }
 
+static void convert(int argc, char **argv, GError **error)
+{
+    g_set_prgname("anneal convert");
+    if (cmd_convert(argc, argv, error) && (fflush(stdout) != 0 || ferror(stdout)))
+        error_set(error, ANNEAL_ERROR_FAILED, NULL, "could not write the output");
+}
+
 int main(int argc, char **argv)
 {
+    setlocale(LC_CTYPE, "C.UTF-8");
     g_autoptr(GError) error = NULL;
     char *slash = strrchr(argv[0], '/');
     char *name = slash ? slash + 1 : argv[0];
@@ -65,6 +75,8 @@ int main(int argc, char **argv)
         symbolize(argc, argv, &error);
     } else if (argc > 1 && strcmp(argv[1], "symbolize") == 0) {
         symbolize(argc - 1, argv + 1, &error);
+    } else if (argc > 1 && strcmp(argv[1], "convert") == 0) {
+        convert(argc - 1, argv + 1, &error);
     } else {
         run_whole_program(argv, &error);
     }

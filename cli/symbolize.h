@@ -15,15 +15,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SymbolizeOptions, symbolize_options_clear)
 /* If argv[0] holds "addr2line", that program's defaults apply. group, which is consumed, may be NULL. */
 bool symbolize_parse(SymbolizeOptions *options, GOptionGroup *group, int argc, char **argv, GError **error);
 
-enum { SYMBOLIZE_PARTS = 4 };
+typedef struct {
+    /* Appends the answers to some whole lines of requests. worker is below threads. */
+    bool (*answer)(void *data, unsigned worker, const char *lines, size_t length, GString *out, GError **error);
+    void *data;
+    size_t chunk_bytes; /* about the most that answer gets at once */
+    unsigned threads;
+} Answerer;
 
-/* Appends the answers to some whole lines of requests. The parts of out are printed in order, so that each can be
- * filled by a thread of its own. */
-typedef bool SymbolizeFunc(void *data, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS], GError **error);
-
-/* Gives answer up to chunk_bytes of requests at a time, and prints each result before it waits for more. */
-bool symbolize_stream(const SymbolizeOptions *options, size_t chunk_bytes, SymbolizeFunc *answer, void *data,
-                      GError **error);
+/* Prints the answers to the requests in order, each as soon as it is known. */
+bool symbolize_stream(const SymbolizeOptions *options, const Answerer *answerer, GError **error);
 
 /* Answers from files on this machine. */
 bool symbolize_locally(const SymbolizeOptions *options, GError **error);

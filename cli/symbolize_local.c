@@ -3,21 +3,22 @@
 #include "base/log.h"
 #include "cli/symbolize.h"
 #include "symbolizer/local_index.h"
-#include "symbolizer/parallel.h"
 #include "symbolizer/sym_check.h"
 
-/* A chunk's answers stay in the processor's cache until they are written. A part repays starting its thread. */
-enum { CHUNK_BYTES = 64 << 10, LEAST_PART_BYTES = 8 << 10 };
+/* Small enough for the answers to stay in the processor's cache until they are written. */
+enum { CHUNK_BYTES = 16384 };
+/* More would only wait to write. */
+enum { MAX_THREADS = 4 };
 
 typedef struct {
     char *path;
     SymIndex *index; /* NULL if the file could not be read */
-    SymPrinter *printers[SYMBOLIZE_PARTS];
+    SymPrinter *printers[MAX_THREADS];
 } Module;
 
 static void module_free(Module *module)
 {
-    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+    for (size_t i = 0; i < MAX_THREADS; i++)
         sym_printer_free(module->printers[i]);
     sym_index_free(module->index);
     g_free(module->path);
@@ -44,38 +45,15 @@ static Module *module_open(const char *path, const SymbolizeOptions *options, GE
     module->index = local_index_open(path, options->debug, error);
     SymPrintOptions print = options->print;
     print.module = module->path;
-    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
+    for (size_t i = 0; i < MAX_THREADS; i++)
         module->printers[i] = sym_printer_new(module->index, &print);
     return module;
 }
 
-typedef struct {
-    const Module *module;
-    const char *cuts[SYMBOLIZE_PARTS + 1];
-    GString **out;
-} Parts;
-
-static void answer_part(void *data, size_t part, G_GNUC_UNUSED unsigned worker)
-{
-    const Parts *parts = data;
-    /* The parts' GStrings lie side by side, and threads that wrote to one cache line would stall each other. */
-    GString own = *parts->out[part];
-    sym_printer_append_lines(parts->module->printers[part], parts->cuts[part],
-                             (size_t)(parts->cuts[part + 1] - parts->cuts[part]), &own);
-    *parts->out[part] = own;
-}
-
-static bool answer_from_module(void *module, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
+static bool answer_from_module(void *module, unsigned worker, const char *lines, size_t length, GString *out,
                                G_GNUC_UNUSED GError **error)
 {
-    Parts parts = {.module = module, .cuts = {lines}, .out = out};
-    size_t count = CLAMP(length / LEAST_PART_BYTES, 1, SYMBOLIZE_PARTS);
-    for (size_t i = 1; i <= count; i++) {
-        size_t near = length * i / count;
-        const char *newline = memchr(lines + near, '\n', length - near);
-        parts.cuts[i] = newline ? newline + 1 : lines + length;
-    }
-    parallel_run(count, count > 1 ? g_get_num_processors() : 1, answer_part, &parts);
+    sym_printer_append_lines(((Module *)module)->printers[worker], lines, length, out);
     return true;
 }
 
@@ -99,7 +77,7 @@ static const Module *find_module(Modules *modules, const SymRequest *request)
     return module;
 }
 
-static bool answer_from_named_modules(void *data, const char *lines, size_t length, GString *out[SYMBOLIZE_PARTS],
+static bool answer_from_named_modules(void *data, unsigned worker, const char *lines, size_t length, GString *out,
                                       GError **error)
 {
     Modules *modules = data;
@@ -108,7 +86,7 @@ static bool answer_from_named_modules(void *data, const char *lines, size_t leng
             return error_fail(error, ANNEAL_ERROR_USAGE,
                               "give --binary FILE or --build-id ID, or start each line with a file",
                               "nothing says which program the addresses belong to");
-        sym_printer_append_request(find_module(modules, &request)->printers[0], &request, out[0]);
+        sym_printer_append_request(find_module(modules, &request)->printers[worker], &request, out);
     }
     return true;
 }
@@ -121,11 +99,13 @@ bool symbolize_locally(const SymbolizeOptions *options, GError **error)
     if (!path) {
         g_autoptr(GHashTable) by_path =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)module_free);
-        return symbolize_stream(options, CHUNK_BYTES, answer_from_named_modules, &(Modules){options, by_path}, error);
+        Answerer answerer = {answer_from_named_modules, &(Modules){options, by_path}, CHUNK_BYTES, 1};
+        return symbolize_stream(options, &answerer, error);
     }
     g_autoptr(Module) module = module_open(path, options, error);
     if (!module->index)
         return false;
     warn_of_gaps(module);
-    return symbolize_stream(options, CHUNK_BYTES, answer_from_module, module, error);
+    Answerer answerer = {answer_from_module, module, CHUNK_BYTES, MIN(g_get_num_processors(), MAX_THREADS)};
+    return symbolize_stream(options, &answerer, error);
 }

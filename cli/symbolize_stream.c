@@ -5,29 +5,12 @@
 
 #include "base/log.h"
 #include "cli/symbolize.h"
+#include "symbolizer/parallel.h"
 
 /* Room for a path and an address. */
 enum { MAX_LINE_BYTES = 16384 };
-
-typedef struct {
-    GString *parts[SYMBOLIZE_PARTS];
-} Output;
-
-static Output output_new(void)
-{
-    Output output;
-    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
-        output.parts[i] = g_string_new(NULL);
-    return output;
-}
-
-static void output_clear(Output *output)
-{
-    for (size_t i = 0; i < SYMBOLIZE_PARTS; i++)
-        g_string_free(output->parts[i], TRUE);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
+/* How much of the input is checked for a common mistake. */
+enum { HINT_BYTES = 1024 };
 
 static bool print(GString *out, GError **error)
 {
@@ -56,16 +39,13 @@ static void warn_of_bare_hex(const char *lines, size_t length, SymStyle style)
     }
 }
 
-static bool answer_arguments(const SymbolizeOptions *options, SymbolizeFunc *answer, void *data, GError **error)
+static bool answer_arguments(const SymbolizeOptions *options, const Answerer *answerer, GError **error)
 {
     g_autofree char *lines = g_strjoinv("\n", options->requests);
-    g_auto(Output) output = output_new();
+    g_autoptr(GString) out = g_string_new(NULL);
     warn_of_bare_hex(lines, strlen(lines), options->print.style);
-    if (!answer(data, lines, strlen(lines), output.parts, error))
+    if (!answerer->answer(answerer->data, 0, lines, strlen(lines), out, error))
         return false;
-    GString *out = output.parts[0];
-    for (size_t i = 1; i < SYMBOLIZE_PARTS; i++)
-        g_string_append(out, output.parts[i]->str);
     /* llvm-symbolizer answers its arguments with one array. */
     if (options->print.style == SYM_STYLE_JSON && out->len > 0) {
         g_strdelimit(g_string_prepend_c(g_string_truncate(out, out->len - 1), '[')->str, "\n", ',');
@@ -94,38 +74,98 @@ static void end_lines_with_newlines(char *input, size_t length)
     }
 }
 
-bool symbolize_stream(const SymbolizeOptions *options, size_t chunk_bytes, SymbolizeFunc *answer, void *data,
-                      GError **error)
+/* Each thread takes a numbered chunk of input, answers it, and waits for its turn to print. */
+typedef struct {
+    const SymbolizeOptions *options;
+    const Answerer *answerer;
+
+    GMutex input_lock;
+    GString *unanswered; /* the start of a line that was read with the last chunk */
+    uint64_t chunks_taken;
+    bool is_input_over;
+
+    GMutex output_lock;
+    GCond turn_passed;
+    uint64_t chunks_printed;
+    GError *error;
+} Stream;
+
+/* Leaves lines empty at the end of the input. */
+static bool read_lines(Stream *stream, GString *lines, GError **error)
 {
-    if (options->requests)
-        return answer_arguments(options, answer, data, error);
-    g_autofree char *input = g_malloc(MAX_LINE_BYTES + chunk_bytes);
-    g_auto(Output) output = output_new();
-    size_t held = 0;
-    for (bool is_first = true, at_end = false; !at_end;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, input + held, chunk_bytes));
+    g_string_assign(lines, stream->unanswered->str);
+    size_t whole = 0;
+    for (ssize_t got = 1; whole == 0 && got > 0;) {
+        size_t held = lines->len, room = stream->answerer->chunk_bytes;
+        got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, g_string_set_size(lines, held + room)->str + held, room));
         if (got < 0)
             return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "could not read the input: %s", g_strerror(errno));
-        at_end = got == 0;
-        held += (size_t)got;
-        end_lines_with_newlines(input, held);
-        const char *last = memrchr(input, '\n', held);
-        size_t whole = at_end ? held : last ? (size_t)(last + 1 - input) : 0;
-        if (!check_input(input, held, held - whole, error))
+        g_string_truncate(lines, held + (size_t)got);
+        stream->is_input_over = got == 0;
+        end_lines_with_newlines(lines->str, lines->len);
+        const char *last = memrchr(lines->str, '\n', lines->len);
+        whole = got == 0 ? lines->len : last ? (size_t)(last + 1 - lines->str) : 0;
+        if (!check_input(lines->str, lines->len, lines->len - whole, error))
             return false;
-        if (whole == 0)
-            continue;
-        if (is_first)
-            warn_of_bare_hex(input, MIN(whole, MAX_LINE_BYTES), options->print.style);
-        is_first = false;
-        if (!answer(data, input, whole, output.parts, error))
-            return false;
-        for (size_t i = 0; i < SYMBOLIZE_PARTS; i++) {
-            if (!print(output.parts[i], error))
-                return false;
-        }
-        held -= whole;
-        memmove(input, input + whole, held);
     }
+    g_string_assign(stream->unanswered, lines->str + whole);
+    g_string_truncate(lines, whole);
     return true;
+}
+
+/* False if there is no more input. A chunk that comes with an error still has a turn. */
+static bool take_chunk(Stream *stream, GString *lines, uint64_t *number, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->input_lock);
+    if (stream->is_input_over)
+        return false;
+    *number = stream->chunks_taken++;
+    if (!read_lines(stream, lines, error))
+        stream->is_input_over = true;
+    else if (*number == 0)
+        warn_of_bare_hex(lines->str, MIN(lines->len, HINT_BYTES), stream->options->print.style);
+    return true;
+}
+
+/* Takes error. False once any chunk has failed. */
+static bool print_in_turn(Stream *stream, uint64_t number, GString *out, GError *error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->output_lock);
+    while (stream->chunks_printed != number)
+        g_cond_wait(&stream->turn_passed, &stream->output_lock);
+    if (stream->error)
+        g_clear_error(&error);
+    else if (error)
+        stream->error = error;
+    else
+        print(out, &stream->error);
+    stream->chunks_printed++;
+    g_cond_broadcast(&stream->turn_passed);
+    return !stream->error;
+}
+
+static void answer_chunks(void *data, G_GNUC_UNUSED size_t job, unsigned worker)
+{
+    Stream *stream = data;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(NULL);
+    uint64_t number;
+    for (GError *error = NULL; take_chunk(stream, lines, &number, &error);) {
+        if (!error && lines->len > 0)
+            stream->answerer->answer(stream->answerer->data, worker, lines->str, lines->len, out, &error);
+        if (!print_in_turn(stream, number, out, error))
+            return;
+    }
+}
+
+bool symbolize_stream(const SymbolizeOptions *options, const Answerer *answerer, GError **error)
+{
+    if (options->requests)
+        return answer_arguments(options, answerer, error);
+    g_autoptr(GString) unanswered = g_string_new(NULL);
+    Stream stream = {.options = options, .answerer = answerer, .unanswered = unanswered};
+    parallel_run(answerer->threads, answerer->threads, answer_chunks, &stream);
+    if (stream.error)
+        g_propagate_error(error, stream.error);
+    return !stream.error;
 }

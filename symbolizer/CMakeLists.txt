@@ -37,4 +37,5 @@ anneal_layer(symbolizer
     USES base
     PACKAGES libdebuginfod libdeflate libdw liblzma libzstd
     LIBRARIES iberty)
-set_source_files_properties(sym_printer.c PROPERTIES COMPILE_OPTIONS -O3) # GCC vectorizes its scan of JSON text only then
+# Only then does GCC unroll the decoding of rows and vectorize the scan of JSON text.
+set_source_files_properties(sym_index.c sym_printer.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -191,7 +191,8 @@ const char *sym_index_demangled(const SymIndex *index, uint32_t name_number)
 }
 
 /* Number 0, which means none, wraps around to a row past the end and so reads as zeros. */
-static void read_numbered(const SymIndex *index, IndexPart table, size_t number, uint32_t values[PACKED_VALUES])
+G_ALWAYS_INLINE static inline void read_numbered(const SymIndex *index, IndexPart table, size_t number,
+                                                 uint32_t values[PACKED_VALUES])
 {
     packed_table_values(&index->tables[table], number - 1, values);
 }

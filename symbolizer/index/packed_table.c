@@ -2,8 +2,6 @@
 
 G_STATIC_ASSERT(sizeof(PackedBlock) == 20 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-/* A field is read with one 8-byte load, which may reach this far past the last block. */
-enum { SLACK_BYTES = 8, BYTES_PER_BIT_OF_WIDTH = PACKED_BLOCK_ROWS / 8, WORD_BYTES = 4 };
 enum { CACHE_LINE_BYTES = 64, USUAL_BLOCK_LINES = 3 };
 
 void packed_writer_init(PackedWriter *writer, bool is_keyed)
@@ -22,13 +20,6 @@ void packed_writer_clear(PackedWriter *writer)
 static uint8_t bits_for(uint64_t value)
 {
     return value ? 64 - __builtin_clzll(value) : 0;
-}
-
-static uint64_t load(const uint8_t *bits, size_t at)
-{
-    uint64_t word;
-    memcpy(&word, bits + at / 8, sizeof word);
-    return word >> at % 8;
 }
 
 /* Fields are stored in order, so the bits above `at` are still zero. */
@@ -66,18 +57,13 @@ static PackedBlock measure_block(PackedRow *rows, size_t count)
     return block;
 }
 
-static size_t block_bytes(const PackedBlock *block)
-{
-    return (size_t)(block->key_bits + block->row_bits) * BYTES_PER_BIT_OF_WIDTH;
-}
-
 static void write_block(PackedWriter *writer, size_t count)
 {
     PackedRow *rows = writer->pending;
     PackedBlock block = measure_block(rows, count);
-    block.offset = writer->bits->len / WORD_BYTES;
+    block.offset = writer->bits->len / PACKED_WORD_BYTES;
 
-    uint8_t bits[sizeof writer->pending + SLACK_BYTES] = {0};
+    uint8_t bits[sizeof writer->pending + PACKED_SLACK_BYTES] = {0};
     for (size_t i = 0; i < count; i++)
         store(bits, i * block.key_bits, rows[i].key - rows[0].key);
     size_t at = PACKED_BLOCK_ROWS * block.key_bits;
@@ -88,7 +74,7 @@ static void write_block(PackedWriter *writer, size_t count)
     if (writer->is_keyed)
         g_string_append_len(writer->keys, (const char *)&rows[0].key, sizeof rows[0].key);
     g_string_append_len(writer->blocks, (const char *)&block, sizeof block);
-    g_string_append_len(writer->bits, (const char *)bits, (gssize)block_bytes(&block));
+    g_string_append_len(writer->bits, (const char *)bits, (gssize)packed_block_bytes(&block));
 }
 
 uint32_t packed_writer_add(PackedWriter *writer, const PackedRow *row)
@@ -108,7 +94,7 @@ GBytes *packed_writer_finish(PackedWriter *writer)
     const GString *parts[] = {writer->keys, writer->blocks, writer->bits};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         g_string_append_len(table, parts[i]->str, (gssize)parts[i]->len);
-    g_string_append_len(table, (const char[SLACK_BYTES]){0}, SLACK_BYTES);
+    g_string_append_len(table, (const char[PACKED_SLACK_BYTES]){0}, PACKED_SLACK_BYTES);
     return g_string_free_to_bytes(table);
 }
 
@@ -131,28 +117,16 @@ bool packed_table_open(PackedTable *table, Cursor bytes, GError **error)
     return true;
 }
 
-/* NULL if the block reaches outside the table. */
-static const uint8_t *block_bits(const PackedTable *table, const PackedBlock *block)
-{
-    size_t offset = (size_t)block->offset * WORD_BYTES;
-    return offset + block_bytes(block) + SLACK_BYTES <= table->bits_size ? table->bits + offset : NULL;
-}
-
-static uint64_t mask(unsigned bits)
-{
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-
 static size_t search_block(const PackedTable *table, size_t number, uint64_t key)
 {
     const PackedBlock *block = &table->blocks[number];
-    const uint8_t *bits = block_bits(table, block);
+    const uint8_t *bits = packed_block_bits(table, block);
     if (!bits || key < table->keys[number])
         return 0;
-    uint64_t distance = key - table->keys[number], key_mask = mask(block->key_bits);
+    uint64_t distance = key - table->keys[number], key_mask = packed_mask(block->key_bits);
     size_t first = number * PACKED_BLOCK_ROWS, row = 0;
     for (size_t left = MIN(table->count - first, PACKED_BLOCK_ROWS); left > 1; left -= left / 2)
-        row += (load(bits, (row + left / 2) * block->key_bits) & key_mask) <= distance ? left / 2 : 0;
+        row += (packed_load(bits, (row + left / 2) * block->key_bits) & key_mask) <= distance ? left / 2 : 0;
     return first + row + 1;
 }
 
@@ -167,7 +141,7 @@ void packed_table_search(const PackedTable *table, const uint64_t *keys, size_t 
             blocks[i] += table->keys[blocks[i] + left / 2] <= keys[i] ? left / 2 : 0;
     }
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *bits = block_bits(table, &table->blocks[blocks[i]]);
+        const uint8_t *bits = packed_block_bits(table, &table->blocks[blocks[i]]);
         for (size_t line = 0; bits && line < USUAL_BLOCK_LINES; line++)
             __builtin_prefetch(bits + line * CACHE_LINE_BYTES);
     }
@@ -188,25 +162,7 @@ uint64_t packed_table_key(const PackedTable *table, size_t row)
     if (row >= table->count || number >= table->key_count)
         return UINT64_MAX;
     const PackedBlock *block = &table->blocks[number];
-    const uint8_t *bits = block_bits(table, block);
+    const uint8_t *bits = packed_block_bits(table, block);
     size_t at = row % PACKED_BLOCK_ROWS * block->key_bits;
-    return table->keys[number] + (bits ? load(bits, at) & mask(block->key_bits) : 0);
-}
-
-void packed_table_values(const PackedTable *table, size_t row, uint32_t values[PACKED_VALUES])
-{
-    const PackedBlock *block = row < table->count ? &table->blocks[row / PACKED_BLOCK_ROWS] : NULL;
-    const uint8_t *bits = block ? block_bits(table, block) : NULL;
-    if (!bits) {
-        memset(values, 0, PACKED_VALUES * sizeof *values);
-        return;
-    }
-    size_t at = PACKED_BLOCK_ROWS * block->key_bits + row % PACKED_BLOCK_ROWS * block->row_bits;
-    size_t end = at + block->row_bits;
-#pragma GCC unroll 6
-    for (size_t column = 0; column < PACKED_VALUES; column++) {
-        uint32_t value = load(bits, MIN(at, end)) & mask(block->bits[column] % 64);
-        values[column] = column < PACKED_BASED_VALUES && value ? value + block->bases[column] : value;
-        at += block->bits[column];
-    }
+    return table->keys[number] + (bits ? packed_load(bits, at) & packed_mask(block->key_bits) : 0);
 }

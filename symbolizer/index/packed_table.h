@@ -9,7 +9,9 @@
 
 #include "base/cursor.h"
 
-enum { PACKED_BLOCK_ROWS = 32, PACKED_VALUES = 6, PACKED_BASED_VALUES = 2 };
+enum { PACKED_BLOCK_ROWS = 32, PACKED_VALUES = 6, PACKED_BASED_VALUES = 2, PACKED_WORD_BYTES = 4 };
+/* A field is read with one 8-byte load, which gives at least 57 bits and may reach past the last block. */
+enum { PACKED_LOAD_BITS = 57, PACKED_SLACK_BYTES = 8 };
 
 typedef struct {
     uint64_t key; /* rising in a keyed table, else 0 */
@@ -53,6 +55,52 @@ bool packed_table_open(PackedTable *table, Cursor bytes, GError **error);
  * waits for memory overlap. */
 void packed_table_search(const PackedTable *table, const uint64_t *keys, size_t count, size_t *rows_up_to);
 size_t packed_table_rows_up_to(const PackedTable *table, uint64_t key);
-/* A row past the end has the greatest key, and values of 0. */
+/* A row past the end has the greatest key. */
 uint64_t packed_table_key(const PackedTable *table, size_t row);
-void packed_table_values(const PackedTable *table, size_t row, uint32_t values[PACKED_VALUES]);
+
+static inline uint64_t packed_load(const uint8_t *bits, size_t at)
+{
+    uint64_t word;
+    memcpy(&word, bits + at / 8, sizeof word);
+    return word >> at % 8;
+}
+
+static inline uint64_t packed_mask(unsigned bits)
+{
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+
+static inline size_t packed_block_bytes(const PackedBlock *block)
+{
+    return (size_t)(block->key_bits + block->row_bits) * (PACKED_BLOCK_ROWS / 8);
+}
+
+/* NULL if the block reaches outside the table. */
+static inline const uint8_t *packed_block_bits(const PackedTable *table, const PackedBlock *block)
+{
+    size_t offset = (size_t)block->offset * PACKED_WORD_BYTES;
+    return offset + packed_block_bytes(block) + PACKED_SLACK_BYTES <= table->bits_size ? table->bits + offset : NULL;
+}
+
+/* A row past the end has values of 0. This is most of a lookup; inlined, it decodes only the columns that are used. */
+G_ALWAYS_INLINE static inline void packed_table_values(const PackedTable *table, size_t row,
+                                                       uint32_t values[restrict PACKED_VALUES])
+{
+    const PackedBlock *block = row < table->count ? &table->blocks[row / PACKED_BLOCK_ROWS] : NULL;
+    const uint8_t *bits = block ? packed_block_bits(table, block) : NULL;
+    if (!bits) {
+        memset(values, 0, PACKED_VALUES * sizeof *values);
+        return;
+    }
+    size_t at = PACKED_BLOCK_ROWS * block->key_bits + row % PACKED_BLOCK_ROWS * block->row_bits;
+    size_t end = at + block->row_bits;
+    bool is_wide = block->row_bits > PACKED_LOAD_BITS;
+    uint64_t word = packed_load(bits, at);
+    for (size_t column = 0; column < PACKED_VALUES; column++) {
+        unsigned width = block->bits[column] % 64;
+        uint32_t value = word & packed_mask(width);
+        values[column] = column < PACKED_BASED_VALUES && value ? value + block->bases[column] : value;
+        at += width;
+        word = G_UNLIKELY(is_wide) ? packed_load(bits, MIN(at, end)) : word >> width;
+    }
+}

@@ -65,7 +65,9 @@ class Trial:
 
     def addr2line(self) -> Cost | None:
         try:
-            return self.time("timeout", ADDR2LINE_PATIENCE_S, "addr2line", "-fiC", "-e", self.path, requests=self.requests)
+            return self.time(
+                "timeout", ADDR2LINE_PATIENCE_S, "addr2line", "-fiC", "-e", self.path, requests=self.requests
+            )
         except RuntimeError as failure:
             if "exited with 124" not in str(failure):
                 raise
@@ -87,7 +89,9 @@ class Trial:
             "first": lambda: self.time(*self.ours, requests=self.requests, cache="cold"),
             "build": lambda: self.time(*self.ours, cache="cold"),
             "llvm-symbolizer": lambda: self.time(*self.llvm, requests=self.requests),
-            "llvm-gsymutil": lambda: self.time("llvm-gsymutil-19", "--addresses-from-stdin", requests=self.gsym_requests),
+            "llvm-gsymutil": lambda: self.time(
+                "llvm-gsymutil-19", "--addresses-from-stdin", requests=self.gsym_requests
+            ),
             "convert": self.convert,
         }
         if self.addr2line():

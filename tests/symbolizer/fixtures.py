@@ -28,7 +28,9 @@ class Section:
 
 def sections(path):
     table = struct.unpack_from("<Q", Path(path).read_bytes(), 0x28)[0]
-    rows = re.findall(r"\[ *(\d+)\] (\S+) +\S+ +(\w{8,16}) (\w+) (\w+) \w\w +([A-Za-z]*) ", run("readelf", "-SW", path).stdout)
+    rows = re.findall(
+        r"\[ *(\d+)\] (\S+) +\S+ +(\w{8,16}) (\w+) (\w+) \w\w +([A-Za-z]*) ", run("readelf", "-SW", path).stdout
+    )
     return {
         name: Section(int(address, 16), int(offset, 16), int(size, 16), flags, table + 64 * int(number))
         for number, name, address, offset, size, flags in rows
@@ -93,11 +95,15 @@ class SymbolizerTest(unittest.TestCase):
         return self.symbolize("--binary", binary, *flags, input=as_input(addresses)).stdout.split("\n\n")
 
     def llvm(self, binary, addresses, *flags):
-        return self.run_here("llvm-symbolizer-19", "--obj", binary, *flags, input=as_input(addresses)).stdout.split("\n\n")
+        return self.run_here("llvm-symbolizer-19", "--obj", binary, *flags, input=as_input(addresses)).stdout.split(
+            "\n\n"
+        )
 
     def assert_answers(self, addresses, ours, expected):
         self.assertEqual(len(ours), len(expected))
-        wrong = [f"{address:#x}:\n{a}\n-- expected --\n{b}" for address, a, b in zip(addresses, ours, expected) if a != b]
+        wrong = [
+            f"{address:#x}:\n{a}\n-- expected --\n{b}" for address, a, b in zip(addresses, ours, expected) if a != b
+        ]
         if wrong:
             self.fail(f"{len(wrong)} of {len(addresses)} answers differ:\n" + "\n\n".join(wrong[:3]))
 

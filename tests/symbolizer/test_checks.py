@@ -22,7 +22,11 @@ class Checks(SymbolizerTest):
                 self.assertIn(flag, findings[code]["remedy"])
 
     def test_good_builds_have_no_findings(self):
-        for compiler, flags, expected in [("gcc", ["-g"], ("gcc", 12)), ("gcc", ["-g1"], ("gcc", 12)), ("clang-19", PROFILING, ("clang", 19))]:
+        for compiler, flags, expected in [
+            ("gcc", ["-g"], ("gcc", 12)),
+            ("gcc", ["-g1"], ("gcc", 12)),
+            ("clang-19", PROFILING, ("clang", 19)),
+        ]:
             report = self.report(self.build(compiler, *flags))
             self.assertEqual((report["findings"], report["detail"]), ({}, "scopes"))
             self.assertEqual((report["compiler"], report["release"]), expected)

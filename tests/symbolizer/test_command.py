@@ -23,8 +23,20 @@ class StandIn(SymbolizerTest):
         self.assert_answers(range(len(expected.splitlines())), ours.splitlines(), expected.splitlines())
 
     def test_llvm_symbolizer_s_flags(self):
-        requests = as_input([0, *code_addresses(self.binary)]) + f"{self.main}\nnonsense\nCODE {self.main:#X}\n".replace("0X", "0x")
-        for flags in ["-f -i -C", "-a", "-ap", "--no-inlines", "--no-demangle", "--functions=none", "--inlining=false -demangle=false", "--output-style=GNU", "--output-style=GNU --no-inlines -p"]:
+        requests = as_input(
+            [0, *code_addresses(self.binary)]
+        ) + f"{self.main}\nnonsense\nCODE {self.main:#X}\n".replace("0X", "0x")
+        for flags in [
+            "-f -i -C",
+            "-a",
+            "-ap",
+            "--no-inlines",
+            "--no-demangle",
+            "--functions=none",
+            "--inlining=false -demangle=false",
+            "--output-style=GNU",
+            "--output-style=GNU --no-inlines -p",
+        ]:
             with self.subTest(flags=flags):
                 expected = self.run_here("llvm-symbolizer-19", f"--obj={self.binary}", *flags.split(), input=requests)
                 ours = self.symbolize(f"--obj={self.binary}", *flags.split(), input=requests)
@@ -32,6 +44,7 @@ class StandIn(SymbolizerTest):
 
     def test_json(self):
         """llvm-symbolizer leaves StartFileName empty for DWARF 5, and the index has no inlined call's StartAddress."""
+
         def comparable(answer):
             for frame in answer.get("Symbol", [])[:-1]:
                 frame["StartAddress"] = ""
@@ -39,14 +52,20 @@ class StandIn(SymbolizerTest):
 
         binary = self.build("clang++-19", "-gdwarf-4", name='a "b"', sources=[PROGRAMS / "shapes.cc"])
         flags, requests = ["-e", binary, "--output-style=JSON"], as_input(code_addresses(binary)) + "a\\é\nDATA 0x1\n"
-        ours, expected = self.symbolize(*flags, input=requests), self.run_here("llvm-symbolizer-19", *flags, input=requests)
+        ours, expected = self.symbolize(*flags, input=requests), self.run_here(
+            "llvm-symbolizer-19", *flags, input=requests
+        )
         for our_line, line in zip(ours.stdout.splitlines(), expected.stdout.splitlines(), strict=True):
             self.assertEqual(json.loads(our_line), comparable(json.loads(line)))
-        self.assertEqual(self.symbolize(*flags, "0x1", "2").stdout, self.run_here("llvm-symbolizer-19", *flags, "0x1", "2").stdout)
+        self.assertEqual(
+            self.symbolize(*flags, "0x1", "2").stdout, self.run_here("llvm-symbolizer-19", *flags, "0x1", "2").stdout
+        )
 
     def test_addr2line_s_flags(self):
         binary = self.build("gcc", "-gdwarf-4", "-O1", name="a.out")
-        requests = "".join(f"{address:x}\n" for name in ["work", "helper"] for address in symbols(binary)[name]) + "0\n,\n"
+        requests = (
+            "".join(f"{address:x}\n" for name in ["work", "helper"] for address in symbols(binary)[name]) + "0\n,\n"
+        )
         link = self.link_as("addr2line")
         for flags in ["", "-f", "-Cfe a.out", "-a -i -f -e a.out", "-afips", "-ip"]:
             with self.subTest(flags=flags):
@@ -82,7 +101,14 @@ class StandIn(SymbolizerTest):
     def test_addresses_as_editors_save_them(self):
         clean = as_input([self.main, self.main + 9])
         expected = self.symbolize("-e", self.binary, input=clean).stdout.encode()
-        for text in ["\ufeff" + clean, clean.replace("\n", "\r\n"), clean.replace("\n", "\r"), clean.upper(), clean.strip(), clean.replace("\n", " \t\n")]:
+        for text in [
+            "\ufeff" + clean,
+            clean.replace("\n", "\r\n"),
+            clean.replace("\n", "\r"),
+            clean.upper(),
+            clean.strip(),
+            clean.replace("\n", " \t\n"),
+        ]:
             self.assertEqual(self.symbolize("-e", self.binary, input=text.encode(), text=False).stdout, expected)
 
     def test_mistakes_are_explained(self):

@@ -34,7 +34,9 @@ class Packings(SymbolizerTest):
                 self.assert_like_llvm(method, oracle=binary)
 
     def test_dwz(self):
-        for (compiler, sources), standard in itertools.product([("gcc", {}), ("g++", {"sources": [PROGRAMS / "shapes.cc"]})], [[], ["-5"]]):
+        for (compiler, sources), standard in itertools.product(
+            [("gcc", {}), ("g++", {"sources": [PROGRAMS / "shapes.cc"]})], [[], ["-5"]]
+        ):
             with self.subTest(compiler=compiler, standard=standard):
                 binary = self.build(compiler, "-g", **sources)
                 for copy in ["first", "second"]:
@@ -66,6 +68,14 @@ class Packings(SymbolizerTest):
                 for part in parts:
                     part.unlink()
                 self.assert_like_llvm(split, oracle=whole)
+
+    def test_split_dwarf_with_type_units_and_in_object_files(self):
+        source = [PROGRAMS / "shapes.cc"]
+        for compiler, flag in [("g++", "-gsplit-dwarf"), ("clang++-19", "-gsplit-dwarf=single")]:
+            with self.subTest(compiler=compiler):
+                whole = self.build(compiler, "-g", name="whole", sources=source)
+                part = self.build(compiler, "-g", "-c", "-fdebug-types-section", flag, name="part.o", sources=source)
+                self.assert_like_llvm(self.build(compiler, sources=[part]), oracle=whole)
 
     def test_dwo_files_that_arrive_later_or_have_moved(self):
         whole, split = self.build("clang-19", "-g", name="whole"), self.build("clang-19", "-g", "-gsplit-dwarf")
@@ -108,7 +118,14 @@ class Identity(SymbolizerTest):
 
     def test_a_derived_id_survives_every_strip(self):
         strips = [["strip"], ["strip", "-g"], ["eu-strip"], ["llvm-strip-19"], ["llvm-strip-19", "--strip-sections"]]
-        layouts = [["-fuse-ld=bfd"], ["-fuse-ld=bfd", "-Wl,-z,noseparate-code"], ["-fuse-ld=gold"], ["-fuse-ld=lld"], ["-fuse-ld=lld", "-Wl,-z,separate-code"], ["-fuse-ld=mold"]]
+        layouts = [
+            ["-fuse-ld=bfd"],
+            ["-fuse-ld=bfd", "-Wl,-z,noseparate-code"],
+            ["-fuse-ld=gold"],
+            ["-fuse-ld=lld"],
+            ["-fuse-ld=lld", "-Wl,-z,separate-code"],
+            ["-fuse-ld=mold"],
+        ]
         ids = set()
         for layout in layouts:
             binary = self.build("gcc", "-g", "-B/usr/lib/llvm-19/bin", *layout, "-Wl,--build-id=none")
@@ -128,10 +145,16 @@ class Identity(SymbolizerTest):
         self.assert_refused(debug, saying="cannot name its binary; give the binary together")
 
     def test_another_build_s_debug_file_is_refused(self):
-        for build_id, link, reason in [("sha1", True, "its build-id is"), ("none", True, "checksum"), ("none", False, "sections differ")]:
+        for build_id, link, reason in [
+            ("sha1", True, "its build-id is"),
+            ("none", True, "checksum"),
+            ("none", False, "sections differ"),
+        ]:
             with self.subTest(reason=reason):
                 stripped, _ = self.split_off_debug_file(self.build("gcc", "-g", f"-Wl,--build-id={build_id}"), link)
-                _, wrong = self.split_off_debug_file(self.build("gcc", "-g", "-O1", f"-Wl,--build-id={build_id}", name="other"))
+                _, wrong = self.split_off_debug_file(
+                    self.build("gcc", "-g", "-O1", f"-Wl,--build-id={build_id}", name="other")
+                )
                 self.assert_refused(stripped, wrong, saying=f"other.dbg belongs to another build.*{reason}")
 
     def test_a_stale_debug_file_beside_the_binary_is_passed_over(self):

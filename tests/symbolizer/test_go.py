@@ -23,11 +23,17 @@ class Go(SymbolizerTest):
             self.assertEqual(stripped[key], whole[key])
         self.assertEqual(stripped["compiler"], "go")
 
-        own = {name: found for name, found in symbols(binary).items() if re.match(r"main\.|runtime\.(malloc|gc[A-Z])", name) and self.is_code(whole, found)}
+        own = {
+            name: found
+            for name, found in symbols(binary).items()
+            if re.match(r"main\.|runtime\.(malloc|gc[A-Z])", name) and self.is_code(whole, found)
+        }
         addresses = [address for found in own.values() for address in found]
+
         # Before Go 1.21, the runtime's tables leave out a generic function's type arguments.
         def plain(answers):
             return [re.sub(r"\[.*\]|\.abi0", "", answer) for answer in answers]
+
         self.assert_answers(addresses, plain(self.ours("stripped", addresses)), plain(self.llvm(binary, addresses)))
         return stripped
 
@@ -49,7 +55,9 @@ class Go(SymbolizerTest):
         by_go_id = self.build_go("first", "-ldflags=-B=none" if self.writes_gnu_id() else "-ldflags=")
         stripped, debug = self.split_off_debug_file(by_go_id)
         self.assertEqual(self.report(debug)["id"], self.report(stripped)["id"])
-        self.assertEqual(self.report(self.build_go("second", "-ldflags=-B=0x0123456789abcdef"))["id"], "0123456789abcdef")
+        self.assertEqual(
+            self.report(self.build_go("second", "-ldflags=-B=0x0123456789abcdef"))["id"], "0123456789abcdef"
+        )
 
         # Bazel gives every program the same Go id.
         placeholder = "-ldflags=-buildid=redacted" + (" -B=none" if self.writes_gnu_id() else "")

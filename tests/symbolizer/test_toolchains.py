@@ -19,7 +19,9 @@ class Compilers(SymbolizerTest):
                 self.assert_like_llvm(self.build(compiler, "-g", dwarf))
         for compiler, dwarf in itertools.product(["g++", "clang++-19"], ["-gdwarf-4", "-gdwarf-5"]):
             with self.subTest(compiler=compiler, dwarf=dwarf):
-                self.assert_like_llvm(self.build(compiler, dwarf, "-fdebug-types-section", sources=[PROGRAMS / "shapes.cc"]))
+                self.assert_like_llvm(
+                    self.build(compiler, dwarf, "-fdebug-types-section", sources=[PROGRAMS / "shapes.cc"])
+                )
 
     def test_two_compilers_and_versions_in_one_file(self):
         first = self.build("gcc", "-gdwarf-4", "-c", name="main.o", sources=C_SOURCES[:1])
@@ -34,8 +36,17 @@ class Compilers(SymbolizerTest):
     def test_relative_and_remapped_paths(self):
         for compiler, dwarf in itertools.product(COMPILERS, ["-gdwarf-4", "-gdwarf-5"]):
             with self.subTest(compiler=compiler, dwarf=dwarf):
-                run(compiler, "-O2", dwarf, f"-ffile-prefix-map={PROGRAMS.parent}=.", "programs/main.c",
-                    "programs/other.c", "-o", self.directory / "program", cwd=PROGRAMS.parent)
+                run(
+                    compiler,
+                    "-O2",
+                    dwarf,
+                    f"-ffile-prefix-map={PROGRAMS.parent}=.",
+                    "programs/main.c",
+                    "programs/other.c",
+                    "-o",
+                    self.directory / "program",
+                    cwd=PROGRAMS.parent,
+                )
                 self.assert_like_llvm(self.directory / "program")
 
     def test_rust_with_both_manglings(self):
@@ -48,7 +59,9 @@ class Compilers(SymbolizerTest):
     def test_other_architectures(self):
         for target, page in [("aarch64-linux-gnu", 65536), ("i386-linux-gnu", 4096)]:
             with self.subTest(target=target):
-                self.assert_like_llvm(self.build("clang-19", "-g", f"--target={target}", *FREESTANDING, f"-Wl,-z,max-page-size={page}"))
+                self.assert_like_llvm(
+                    self.build("clang-19", "-g", f"--target={target}", *FREESTANDING, f"-Wl,-z,max-page-size={page}")
+                )
 
     def test_gcc_clones(self):
         binary = self.build("gcc", "-g")
@@ -57,7 +70,12 @@ class Compilers(SymbolizerTest):
         self.assert_like_llvm(binary)
 
     def test_link_time_optimization(self):
-        for compiler, *flags in [("gcc", "-flto"), ("gcc", "-flto", "-flto-partition=max"), ("clang-19", "-flto", "-fuse-ld=lld"), ("clang-19", "-flto=thin", "-fuse-ld=lld")]:
+        for compiler, *flags in [
+            ("gcc", "-flto"),
+            ("gcc", "-flto", "-flto-partition=max"),
+            ("clang-19", "-flto", "-fuse-ld=lld"),
+            ("clang-19", "-flto=thin", "-fuse-ld=lld"),
+        ]:
             with self.subTest(flags=flags):
                 self.assert_like_llvm(self.build(compiler, "-g", *flags))
 
@@ -69,7 +87,14 @@ class Linkers(SymbolizerTest):
 
     def test_layouts(self):
         objects = self.objects("gcc")
-        layouts = ["-pie", "-no-pie", "-shared", "-Wl,-z,max-page-size=65536", "-Wl,-z,separate-code", "-Wl,-z,noseparate-code"]
+        layouts = [
+            "-pie",
+            "-no-pie",
+            "-shared",
+            "-Wl,-z,max-page-size=65536",
+            "-Wl,-z,separate-code",
+            "-Wl,-z,noseparate-code",
+        ]
         for linker, layout in itertools.product(LINKERS, layouts):
             if linker == "gold" and "separate-code" in layout:
                 continue  # gold has no such option
@@ -83,14 +108,18 @@ class Linkers(SymbolizerTest):
             for name, defines in [("clean", []), ("littered", ["-DDISCARDED"])]:
                 objects = self.objects(compiler, dwarf, *defines)
                 for linker in LINKERS:
-                    self.build("clang-19", f"-fuse-ld={linker}", "-Wl,--gc-sections", name=f"{name}-{linker}", sources=objects)
+                    self.build(
+                        "clang-19", f"-fuse-ld={linker}", "-Wl,--gc-sections", name=f"{name}-{linker}", sources=objects
+                    )
             discarded_bytes = len(symbols(self.directory / "main.o")["never_called"])
             for linker in LINKERS:
                 with self.subTest(compiler=compiler, dwarf=dwarf, linker=linker):
                     clean, littered = self.directory / f"clean-{linker}", self.directory / f"littered-{linker}"
                     self.assertGreater(discarded_bytes, symbols(littered)["work"].stop)
                     addresses = code_addresses(littered)
-                    self.assert_answers(addresses, self.ours(littered, addresses), self.llvm(clean, code_addresses(clean)))
+                    self.assert_answers(
+                        addresses, self.ours(littered, addresses), self.llvm(clean, code_addresses(clean))
+                    )
 
     def test_folded_functions_answer_as_one_of_them(self):
         objects = self.objects("clang-19")
@@ -125,20 +154,29 @@ class Linkers(SymbolizerTest):
     def test_relocatable_files_as_kernel_modules_are(self):
         for compiler, target in [("gcc", []), ("clang-19", ["--target=aarch64-linux-gnu"])]:
             with self.subTest(compiler=compiler):
-                objects = [self.build(compiler, "-g", "-c", *target, name=f"{s.stem}.o", sources=[s]) for s in C_SOURCES]
+                objects = [
+                    self.build(compiler, "-g", "-c", *target, name=f"{s.stem}.o", sources=[s]) for s in C_SOURCES
+                ]
                 self.run_here("ld.lld-19", "-r", *objects, "-o", "module.ko")
                 module = self.directory / "module.ko"
-                self.assert_like_llvm(module, oracle=self.link_at_zero(module), addresses=range(sections(module)[".text"].size))
+                self.assert_like_llvm(
+                    module, oracle=self.link_at_zero(module), addresses=range(sections(module)[".text"].size)
+                )
 
 
 class Pieces(SymbolizerTest):
     def test_spans_hold_what_a_profile_needs(self):
         binary = self.build("clang-19", *PROFILING)
-        spans = [span for piece in self.report(binary)["pieces"] if piece["spans"][0][2][0][1] for span in piece["spans"]]
+        spans = [
+            span for piece in self.report(binary)["pieces"] if piece["spans"][0][2][0][1] for span in piece["spans"]
+        ]
         ends = [address for begin, end, _ in spans for address in (begin, end - 1)]
         lines = self.run_here("llvm-symbolizer-19", "--obj", binary, "--output-style=JSON", input=as_input(ends)).stdout
         expected = [
-            [[frame[key] for key in ("FunctionName", "StartLine", "Line", "Discriminator")] for frame in json.loads(line)["Symbol"]]
+            [
+                [frame[key] for key in ("FunctionName", "StartLine", "Line", "Discriminator")]
+                for frame in json.loads(line)["Symbol"]
+            ]
             for line in lines.splitlines()
         ]
         self.assertEqual([chain for _, _, chain in spans for _ in range(2)], expected)
@@ -151,7 +189,11 @@ class Pieces(SymbolizerTest):
                 pieces = [piece for piece in self.report(binary)["pieces"] if piece["function"] == "work"]
                 self.assertEqual(
                     {p["symbol"]: (range(p["begin"], p["end"]), p["is_entry"]) for p in pieces},
-                    {name: (found, name == "work") for name, found in symbols(binary).items() if name.startswith("work") and found},
+                    {
+                        name: (found, name == "work")
+                        for name, found in symbols(binary).items()
+                        if name.startswith("work") and found
+                    },
                 )
                 self.assertGreater(len(pieces), 1)
 

@@ -3,11 +3,29 @@
 import os
 import random
 import shutil
+import signal
 import struct
+import subprocess
+import time
 import unittest
+from pathlib import Path
 
-from fixtures import SymbolizerTest, code_addresses, patch, sections, symbols
+from fixtures import INDEX_REPORT, SymbolizerTest, code_addresses, patch, sections, symbols
 from harness import BUILD
+
+
+def confined_child(parent):
+    """Waits for the child to have a seccomp filter more than its parent."""
+
+    def filters(pid):
+        return Path(f"/proc/{pid}/status").read_text().split("Seccomp_filters:")[1].split()[0]
+
+    while parent.poll() is None:
+        for child in Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split():
+            if filters(child) != filters(parent.pid):
+                return int(child)
+        time.sleep(0.005)
+    raise AssertionError("the indexer was never confined")
 
 
 class Untrusted(SymbolizerTest):
@@ -29,7 +47,14 @@ class Untrusted(SymbolizerTest):
         (self.directory / "cut").write_bytes(self.binary.read_bytes()[:9000])
         os.mkfifo(self.directory / "pipe")
         self.build("gcc", "-g", "-gsplit-dwarf", name="split")
-        for name, saying in [("empty", "not an ELF file"), ("page", "not an ELF file"), ("cut", "cut short"), ("pipe", "not a regular file"), ("absent", "cannot open"), ("split-main.dwo", "describes no code")]:
+        for name, saying in [
+            ("empty", "not an ELF file"),
+            ("page", "not an ELF file"),
+            ("cut", "cut short"),
+            ("pipe", "not a regular file"),
+            ("absent", "cannot open"),
+            ("split-main.dwo", "describes no code"),
+        ]:
             with self.subTest(name=name):
                 self.assert_refused(name, saying=f"{name}.*{saying}|{saying} {name}")
 
@@ -59,13 +84,31 @@ class Untrusted(SymbolizerTest):
         crafted = self.with_line_program(b"\x21" * (8 << 20))  # a row for each byte
         self.assert_refused("--megabytes=64", crafted, saying="needs more than its limit of 64 MiB")
 
-    def test_time_is_bounded(self):
+    def slow_file(self):
+        """Thousands of units that share one long line program."""
         crafted = self.with_line_program(b"\x06" * (4 << 20))  # work that takes no memory
         info = sections(crafted)[".debug_info"]
         units = crafted.read_bytes()[info.offset :]
         (self.directory / "units").write_bytes(units[: 4 + struct.unpack_from("<I", units)[0]] * 3000)
         self.run_here("objcopy", "--update-section=.debug_info=units", crafted)
-        self.assert_refused("--seconds=1", "--threads=1", crafted, saying="took longer than its limit of 1 s")
+        return crafted
+
+    def test_time_is_bounded(self):
+        self.assert_refused("--seconds=1", "--threads=1", self.slow_file(), saying="took longer than its limit of 1 s")
+
+    def test_the_child_is_confined_and_its_death_is_explained(self):
+        command = [INDEX_REPORT, self.directory / "index", "--threads=1", self.slow_file()]
+        for cause, saying in [
+            (signal.SIGTRAP, "crafted is damaged: reading it crashed"),
+            (signal.SIGKILL, "try again"),
+        ]:
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"SECRET": "x"}) as parent:
+                child = confined_child(parent)
+                self.assertEqual(sorted(os.listdir(f"/proc/{child}/fd")), ["0", "1", "2", "3"])
+                self.assertEqual(Path(f"/proc/{child}/environ").read_bytes(), b"")
+                os.kill(child, cause)
+                self.assertIn(saying, parent.stderr.read())
+            self.assertEqual(parent.returncode, 1)
 
     def test_a_damaged_unit_costs_only_its_own_code(self):
         addresses = symbols(self.binary)["helper"]
@@ -81,8 +124,12 @@ class Untrusted(SymbolizerTest):
             damaged = shutil.copy(self.binary, self.directory / "damaged")
             for _ in range(40):
                 patch(damaged, chance.randrange(start, size), chance.randbytes(1))
-            result = self.symbolize("-e", damaged, *map(hex, code_addresses(self.binary, 50)), check=False, errors="replace")
-            self.assertRegex(f"{result.returncode}{result.stderr}", r"^(0|1anneal symbolize: [^\n]*damaged[^\n]*; [^\n]+\n$)")
+            result = self.symbolize(
+                "-e", damaged, *map(hex, code_addresses(self.binary, 50)), check=False, errors="replace"
+            )
+            self.assertRegex(
+                f"{result.returncode}{result.stderr}", r"^(0|1anneal symbolize: [^\n]*damaged[^\n]*; [^\n]+\n$)"
+            )
             outcomes.add(result.returncode)
         self.assertEqual(outcomes, {0, 1})
 
