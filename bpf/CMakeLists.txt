@@ -12,6 +12,7 @@ set(emulator
     lookahead/run.c
     lookahead/soft_float.c
     lookahead/special.c
+    lookahead/strings.c
     lookahead/vector.c
     lookahead/vector_floats.c
     lookahead/vector_shuffles.c

@@ -43,7 +43,7 @@ GLOBAL u32 files_visible_pid(void)
     struct task_struct *task = (void *)bpf_get_current_task();
     struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
     u32 deepest = BPF_CORE_READ(pid, level);
-    for (u32 level = 0; level < MAX_NAMESPACE_DEPTH && level <= deepest; level++) {
+    for (u32 level = 0; level < MAX_NAMESPACE_DEPTH && wrap(level, MAX_NAMESPACE_DEPTH) <= deepest; level++) {
         struct upid *number =
             (void *)((u64)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid));
         if (BPF_CORE_READ(number, ns, ns.inum) == sampler_pid_namespace)

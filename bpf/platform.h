@@ -2,7 +2,8 @@
 /* All that differs between the kernel and the host, where the tests compile the same emulator.
  *
  * Functions that are not static are verified once each, with no knowledge of their callers. That keeps verification
- * quick, and is why they test pointers for NULL, mask every index, and return a number even when there is none. */
+ * quick, and is why they test pointers for NULL, mask every index, and return a number even when there is none.
+ * Linux 6.1 allows calls eight deep, with 512 bytes of stack among them, which decides much of what is inlined. */
 #pragma once
 
 #include <linux/types.h>

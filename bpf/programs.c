@@ -67,8 +67,8 @@ INLINE Scratch *own_scratch(void)
 
 GLOBAL Location sample_locate(Space *space, u64 address)
 {
-    int index = space_find(space, address);
-    return space && index >= 0 ? region_locate(&space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
+    int index = space ? space_find(space, address) : -1;
+    return index >= 0 ? region_locate(&space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
 }
 
 INLINE void sample_begin(struct bpf_perf_event_data *ctx, Space *space, SampleRecord *record)

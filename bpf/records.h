@@ -4,7 +4,7 @@
 
 #include "platform.h"
 
-enum { RING_BYTES = 8 << 20 };
+enum { RING_BYTES = 4 << 20 };
 
 struct ring {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

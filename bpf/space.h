@@ -48,8 +48,22 @@ int space_name_file(Region *region);
 
 enum { SPACE_CHANGING = -1, SPACE_FULL = -2 };
 
+/* The index of the region that holds address, among those found so far, or -1. */
+int space_search(const Space *space, u64 address);
+
 /* The index in space->regions of the one that holds address, or one of the failures above. */
-int space_find(Space *space, u64 address);
+INLINE int space_find(Space *space, u64 address)
+{
+    int index = space_search(space, address);
+    if (index >= 0)
+        return index;
+    if (space->count >= SPACE_MAX_REGIONS)
+        return SPACE_FULL;
+    if (!space_look_up(space, address))
+        return SPACE_CHANGING;
+    space->regions[wrap(space->count, SPACE_MAX_REGIONS)] = space->found;
+    return (int)space->count++;
+}
 
 /* The number of the file behind an executable region, or FILE_NONE. */
 INLINE u32 region_file(Region *region)

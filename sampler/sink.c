@@ -12,7 +12,7 @@ enum {
     LONGEST_RETRY_MS = 30000,
     /* Past either of these, batches that wait for the server go to a file instead. */
     MAX_WAITING_BYTES = 8 << 20,
-    PATIENCE_AT_EXIT_S = 10,
+    PATIENCE_AT_EXIT_S = 5,
 };
 
 struct Sink {

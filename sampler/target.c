@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 static bool follow_pid(Probe *probe, pid_t pid, bool only_children, GError **error)
 {
     int pidfd = pidfd_open(pid, 0);
@@ -66,6 +68,7 @@ bool target_attach(Target *target, Probe *probe, pid_t pid, GError **error)
         if (child != getpid() && follow_pid(probe, child, false, NULL))
             queue_children(&queue, child);
     }
+    log_message("following process %d until it ends; interrupt to stop sooner", pid);
     return true;
 }
 

@@ -18,9 +18,8 @@ GLOBAL int decode_find_row(const Encoded *code, OpcodeRow *row)
         return false;
     u32 map = code->map;
     *row = (OpcodeRow){0};
-    u64 escape = wrap(map - 1, 4);
-    if (escape < 3)
-        *row = prefixed_opcodes[escape][wrap(code->prefix, 4)][code->opcode];
+    if (map != 0)
+        *row = prefixed_opcodes[wrap(map, 4)][wrap(code->prefix, 4)][code->opcode];
     if (!(row->traits & code->encoding)) {
         if (code->encoding != ENCODING_LEGACY || map > 1)
             return false;

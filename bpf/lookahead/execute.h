@@ -6,9 +6,13 @@
 
 int execute_arithmetic(Machine *m, const Instruction *in);
 int execute_bits(Machine *m, const Instruction *in);
+int execute_string(Machine *m, const Instruction *in);
 int execute_special(Machine *m, const Instruction *in);
-/* Reads and writes vector operands itself, those in memory too. */
-int execute_vector(Machine *m, const Instruction *in);
+
+/* A vector instruction's stages, which read and write its operands themselves. A move needs no computing. */
+int vector_load(Machine *m, const Instruction *in);
+int vector_compute(Machine *m, const Instruction *in);
+int vector_finish(Machine *m, const Instruction *in);
 
 INLINE Word operand_left(Machine *m, const Instruction *in)
 {

@@ -79,8 +79,8 @@ typedef struct {
 
     /* The running instruction. */
     u64 address, address_unknown;
-    Word result, loaded;
-    Vector left, right, third, out;
+    Word result, straddling;
+    Vector in_memory, left, right, third, out;
     Encoded encoded;
 
     u32 written_vectors; /* a bit for each; the others are unknown, since BPF cannot read them */

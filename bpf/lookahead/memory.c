@@ -115,29 +115,31 @@ GLOBAL int memory_load_straddling(Machine *m, u64 address)
     if (!m)
         return 0;
     u32 first = bytes_left_in_line(address);
-    m->loaded = line_read(&m->lines[wrap(memory_find_line(m, address), MAX_LINES)], address);
+    m->straddling = line_read(&m->lines[wrap(memory_find_line(m, address), MAX_LINES)], address);
     Word rest = line_read(&m->lines[wrap(memory_find_line(m, address + first), MAX_LINES)], 0);
-    m->loaded.value = (m->loaded.value & size_mask(first)) | rest.value << (first * 8 & 63);
-    m->loaded.unknown = (m->loaded.unknown & size_mask(first)) | rest.unknown << (first * 8 & 63);
+    m->straddling.value = (m->straddling.value & size_mask(first)) | rest.value << (first * 8 & 63);
+    m->straddling.unknown = (m->straddling.unknown & size_mask(first)) | rest.unknown << (first * 8 & 63);
     return 0;
 }
 
-INLINE void store_in_line(Machine *m, u64 address, u32 size, Word word)
+INLINE void store_in_line(Machine *m, u64 address, u32 size)
 {
     Line *line = &m->lines[wrap(memory_find_line(m, address), MAX_LINES)];
     if (m->end || !line->writable)
         machine_stop(m, END_FAULT);
     else
-        line_write(line, address, size, word);
+        line_write(line, address, size, m->straddling);
 }
 
-GLOBAL int memory_store_straddling(Machine *m, u64 address, u32 size, u64 value, u64 unknown)
+GLOBAL int memory_store_straddling(Machine *m, u64 address, u32 size)
 {
     if (!m)
         return 0;
     /* What spills over lands in the line's spare bytes. */
-    store_in_line(m, address, size, (Word){value, unknown});
+    store_in_line(m, address, size);
     u32 first = bytes_left_in_line(address);
-    store_in_line(m, address + first, size - first, (Word){value >> (first * 8 & 63), unknown >> (first * 8 & 63)});
+    m->straddling.value >>= first * 8 & 63;
+    m->straddling.unknown >>= first * 8 & 63;
+    store_in_line(m, address + first, size - first);
     return 0;
 }

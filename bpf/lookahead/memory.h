@@ -10,9 +10,9 @@ int memory_find_region(Machine *m, u64 address);
 /* The index of the line that holds address, or -1 if the trace has ended instead. */
 int memory_find_line(Machine *m, u64 address);
 
-/* For an access that straddles two lines. The load fills m->loaded. */
+/* For an access that straddles two lines. Its value is in m->straddling. */
 int memory_load_straddling(Machine *m, u64 address);
-int memory_store_straddling(Machine *m, u64 address, u32 size, u64 value, u64 unknown);
+int memory_store_straddling(Machine *m, u64 address, u32 size);
 
 INLINE u64 line_slot(u64 address)
 {
@@ -50,16 +50,18 @@ INLINE Word memory_load(Machine *m, u64 address, u32 size)
     if (line)
         return line_read(line, address);
     memory_load_straddling(m, address);
-    return m->loaded;
+    return m->straddling;
 }
 
 INLINE void memory_store(Machine *m, u64 address, u32 size, Word word)
 {
     Line *line = line_holding(m, address, size);
-    if (!line)
-        memory_store_straddling(m, address, size, word.value, word.unknown);
-    else if (RARELY(!line->writable))
+    if (!line) {
+        m->straddling = word;
+        memory_store_straddling(m, address, size);
+    } else if (RARELY(!line->writable)) {
         machine_stop(m, END_FAULT);
-    else
+    } else {
         line_write(line, address, size, word);
+    }
 }

@@ -81,9 +81,9 @@ enum {
     [0xf0] = {OP_BYTE_SWAP, G, NO, E, NATURAL, SAME, IMM_NONE, SSE}, \
     [0xf1] = {OP_BYTE_SWAP, E, NO, G, NATURAL, SAME, IMM_NONE, SSE}
 
-/* By map (0F, 0F38, 0F3A), PREFIX_* and opcode. These are looked at before the general ones. */
-static const OpcodeRow prefixed_opcodes[3][4][256] = {
-    [0][PREFIX_NONE] = {
+/* By map (1 to 3: 0F, 0F38, 0F3A), PREFIX_* and opcode. These are looked at before the general ones. */
+static const OpcodeRow prefixed_opcodes[4][4][256] = {
+    [1][PREFIX_NONE] = {
         PACKED_FLOATS(4), MASK_INSTRUCTIONS, MASK_MOVES(2),
         [0x01] = {OP_UNKNOWN_OUTPUTS, NO, NO, M, 1, SAME, IMM_NONE, SSE | REGISTER_ONLY}, /* rdtscp, xgetbv */
         [0x4b] = {OP_KUNPACK, KG, KB, KE, 8, BY_W, IMM_NONE, AVX},
@@ -92,7 +92,7 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0x77] = {OP_V_ZERO_UPPER, NO, NO, NO, 8, SAME, IMM_NONE, AVX},
         [0xae] = {GROUP_STATE, NO, NO, NO, 4, SAME, IMM_NONE, TO_AVX | GROUP},
     },
-    [0][PREFIX_66] = {
+    [1][PREFIX_66] = {
         PACKED_FLOATS(8), MASK_INSTRUCTIONS, MASK_MOVES(1),
         [0x4b] = {OP_KUNPACK, KG, KB, KE, 8, 2, IMM_NONE, AVX},
         [0x5a] = OPAQUE, [0x5b] = UNARY(OP_F_TO_INT, 4, SAME, TO_AVX),
@@ -133,7 +133,7 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0xf8] = BINARY(OP_V_SUB, 1, ANY), BINARY(OP_V_SUB, 2, ANY), BINARY(OP_V_SUB, 4, ANY), BINARY(OP_V_SUB, 8, ANY),
         [0xfc] = BINARY(OP_V_ADD, 1, ANY), BINARY(OP_V_ADD, 2, ANY), BINARY(OP_V_ADD, 4, ANY),
     },
-    [0][PREFIX_F3] = {
+    [1][PREFIX_F3] = {
         SCALAR_FLOATS(4),
         [0x12] = UNARY(OP_V_DUPLICATE, 4, SAME, ANY), [0x16] = UNARY(OP_V_DUPLICATE, 4, SAME, ANY),
         [0x52 ... 0x53] = OPAQUE,
@@ -146,7 +146,7 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0xbd] = {OP_LZCNT, G, NO, E, NATURAL, SAME, IMM_NONE, SSE},
         [0xe6] = UNARY(OP_F_FROM_INT, 8, HALF, TO_AVX),
     },
-    [0][PREFIX_F2] = {
+    [1][PREFIX_F2] = {
         SCALAR_FLOATS(8), MASK_MOVES(BY_W),
         [0x12] = UNARY(OP_V_DUPLICATE, 8, SAME, ANY),
         [0x6f] = LOAD(SMALL_BY_W), [0x7f] = STORE(SMALL_BY_W),
@@ -155,14 +155,14 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0xf0] = LOAD(1),
     },
 
-    [1][PREFIX_NONE] = {
+    [2][PREFIX_NONE] = {
         BYTE_SWAPS,
         [0xc8 ... 0xcd] = OPAQUE, /* SHA */
         [0xf2] = BMI(OP_AND_NOT, B, E, 0),
         [0xf3] = {GROUP_LOWEST_BIT, NO, NO, E, BY_W, SAME, IMM_NONE, AVX | GROUP},
         [0xf5] = BMI(OP_BZHI, E, B, 0), [0xf7] = BMI(OP_BEXTR, E, B, 0),
     },
-    [1][PREFIX_66] = {
+    [2][PREFIX_66] = {
         BYTE_SWAPS, EXTENSIONS(0x20, OP_V_SIGN_EXTEND), EXTENSIONS(0x30, OP_V_ZERO_EXTEND),
         FUSED(0x96), FUSED(0xa6), FUSED(0xb6),
         [0x00] = BINARY(OP_V_SHUFFLE_BYTES, 1, ANY),
@@ -191,18 +191,18 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0xdb ... 0xdf] = OPAQUE, /* AES */
         [0xf7] = BMI(OP_SHL, E, B, KEEPS_FLAGS),
     },
-    [1][PREFIX_F3] = {
+    [2][PREFIX_F3] = {
         [0x26] = BINARY(OP_V_NO_BITS, SMALL_BY_W, AVX512), BINARY(OP_V_NO_BITS, BY_W, AVX512),
         [0x29] = {OP_V_SIGNS, KG, NO, W, SMALL_BY_W, SAME, IMM_NONE, AVX512},
         [0x39] = {OP_V_SIGNS, KG, NO, W, BY_W, SAME, IMM_NONE, AVX512},
         [0xf5] = BMI(OP_PEXT, B, E, 0), [0xf7] = BMI(OP_SAR, E, B, KEEPS_FLAGS),
     },
-    [1][PREFIX_F2] = {
+    [2][PREFIX_F2] = {
         [0xf0] = {OP_CRC32, G, G, E, 4, 1, IMM_NONE, SSE}, [0xf1] = {OP_CRC32, G, G, E, 4, NATURAL, IMM_NONE, SSE},
         [0xf5] = BMI(OP_PDEP, B, E, 0), BMI(OP_MULX, D, E, KEEPS_FLAGS), BMI(OP_SHR, E, B, KEEPS_FLAGS),
     },
 
-    [2][PREFIX_66] = {
+    [3][PREFIX_66] = {
         BLOCK_MOVES(0x18, 16, FROM_AVX), BLOCK_MOVES(0x1a, 32, AVX512),
         BLOCK_MOVES(0x38, 16, FROM_AVX), BLOCK_MOVES(0x3a, 32, AVX512),
         [0x00 ... 0x01] = UNARY_IMM(OP_V_SHUFFLE, 8, FROM_AVX),
@@ -225,7 +225,7 @@ static const OpcodeRow prefixed_opcodes[3][4][256] = {
         [0x63] = {OP_V_FIND_IN_STRING, C, V, W, 1, SAME, IMM_8, TO_AVX},
         [0xdf] = OPAQUE_IMM,
     },
-    [2][PREFIX_F2] = {
+    [3][PREFIX_F2] = {
         [0xf0] = {OP_ROR, G, E, IMM, BY_W, SAME, IMM_8, AVX | KEEPS_FLAGS},
     },
 };

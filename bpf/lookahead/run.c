@@ -6,7 +6,8 @@
 #include "flags.h"
 #include "memory.h"
 
-enum { STEPS_PER_CALL = 24, CALLS_PER_CLOCK_READ = 4, MAX_CALLS = 4096 };
+/* Linux 6.1 verifies each round of the inner loop anew, at about 20,000 of its million instructions. */
+enum { STEPS_PER_CALL = 8, CALLS_PER_CLOCK_READ = 16, MAX_CALLS = 4096 };
 
 /* Makes the region that holds address the current code. */
 GLOBAL int lookahead_enter_code(Machine *m, u64 address)
@@ -159,8 +160,14 @@ INLINE void write_result(Machine *m, const Instruction *in, Word result)
 INLINE Word execute_rare(Machine *m, const Instruction *in)
 {
     m->budget -= COST_RARE;
-    if (in->op >= OP_FIRST_VECTOR)
-        execute_vector(m, in);
+    if (in->op >= OP_FIRST_VECTOR) {
+        if (in->access)
+            vector_load(m, in);
+        if (in->op != OP_V_MOVE)
+            vector_compute(m, in);
+        vector_finish(m, in);
+    } else if (in->op >= OP_MOVS && in->op <= OP_SCAS)
+        execute_string(m, in);
     else if (in->op >= OP_FIRST_SPECIAL)
         execute_special(m, in);
     else if (in->op >= OP_FIRST_BITS)
@@ -265,28 +272,18 @@ INLINE void step(Machine *m)
         take_branch(m, target);
 }
 
-GLOBAL int lookahead_run_steps(Machine *m)
-{
-    if (!m)
-        return 1;
-    int steps = 0;
-#pragma GCC unroll 1
-    do
-        step(m);
-    while (++steps < STEPS_PER_CALL && !m->end && steps < m->budget);
-    m->record.instructions += steps;
-    m->budget -= steps;
-    if (m->budget <= 0)
-        machine_stop(m, END_COMPLETE);
-    return m->end != END_NONE;
-}
-
 static long run_steps(u64 index, void *context)
 {
     Machine *m = *(Machine **)context;
     if (index % CALLS_PER_CLOCK_READ == CALLS_PER_CLOCK_READ - 1 && (s32)(clock_ns() - m->deadline) > 0)
         return 1;
-    return (long)wrap(lookahead_run_steps(m), 2);
+    int steps = 0;
+    do
+        step(m);
+    while (++steps < STEPS_PER_CALL && !m->end && steps < m->budget);
+    m->record.instructions += steps;
+    m->budget -= steps;
+    return m->end || m->budget <= 0;
 }
 
 GLOBAL int lookahead_reset(Machine *m, u64 eflags)

@@ -20,10 +20,11 @@ INLINE u64 magnitude_of(u32 size, u64 bits)
 }
 
 /* Zero, or a normal number. */
-GLOBAL int float_is_ordinary(u32 size, u64 bits)
+INLINE bool float_is_ordinary(u32 size, u64 bits)
 {
     u64 magnitude = magnitude_of(size, bits);
-    return magnitude == 0 || (magnitude >> float_fraction_bits(size) != 0 && magnitude < float_infinity(size));
+    return ((is_nonzero(magnitude) ^ 1) | is_nonzero(magnitude >> float_fraction_bits(size))) &
+           (magnitude - float_infinity(size)) >> 63;
 }
 
 INLINE Real unpack(u32 size, u64 bits)

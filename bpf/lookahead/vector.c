@@ -23,28 +23,31 @@ INLINE void vector_fill(Vector *vector, u64 unknown)
     }
 }
 
-/* Reads size bytes of any kind of operand. Memory and scalar registers are extended with zeros. */
-GLOBAL int vector_read(Machine *m, Vector *to, u32 operand, u32 size)
+GLOBAL int vector_load(Machine *m, const Instruction *in)
 {
-    if (!m || !to)
+    if (!m || !in || (in->right != REG_MEMORY && !in->vector.mask) || in->op == OP_V_UNKNOWN)
         return 0;
-    if (operand >= REG_V0) {
-        if (m->written_vectors >> (operand % VECTOR_REGS) & 1)
-            *to = m->vectors[wrap(operand, VECTOR_REGS)];
-        else
-            vector_fill(to, ~0ULL);
-        return 0;
+    vector_fill(&m->in_memory, m->address_unknown ? ~0ULL : 0);
+    for (u32 i = 0; i < VECTOR_WORDS && i < words_in(in->source_size) && !m->address_unknown; i++) {
+        u32 part = in->source_size < 8 ? in->source_size : 8;
+        vector_set_word(&m->in_memory, i, word_cut(memory_load(m, m->address + i * 8, part), part));
     }
-    vector_fill(to, 0);
-    u32 part = size < 8 ? size : 8;
-    if (operand != REG_MEMORY) {
-        vector_set_word(to, 0, word_cut(*machine_reg(m, operand), part));
-        return 0;
-    }
-    for (u32 i = 0; i < VECTOR_WORDS && i < words_in(size); i++)
-        vector_set_word(
-            to, i, word_cut(m->address_unknown ? (Word){0, ~0ULL} : memory_load(m, m->address + i * 8, part), part));
     return 0;
+}
+
+/* Memory, and the low size bytes of a scalar register, are extended with zeros. */
+INLINE void vector_read(Machine *m, Vector *to, u32 operand, u32 size)
+{
+    if (operand == REG_MEMORY) {
+        *to = m->in_memory;
+    } else if (operand < REG_V0) {
+        vector_fill(to, 0);
+        vector_set_word(to, 0, word_cut(*machine_reg(m, operand), size < 8 ? size : 8));
+    } else if (m->written_vectors >> (operand % VECTOR_REGS) & 1) {
+        *to = m->vectors[wrap(operand, VECTOR_REGS)];
+    } else {
+        vector_fill(to, ~0ULL);
+    }
 }
 
 /* For a mask register, or for pmovmskb and its kin. */
@@ -78,14 +81,14 @@ GLOBAL int vector_apply_mask(Machine *m, const Instruction *in)
     return 0;
 }
 
-GLOBAL int vector_store(Machine *m, u32 size)
+INLINE int vector_store(Machine *m, const Instruction *in)
 {
-    if (!m)
-        return 0;
     if (m->address_unknown)
         return machine_stop(m, END_UNKNOWN_ADDRESS);
-    for (u32 i = 0; i < VECTOR_WORDS && i < words_in(size); i++)
-        memory_store(m, m->address + i * 8, size - i * 8 < 8 ? size - i * 8 : 8, vector_word(&m->out, i));
+    for (u32 i = 0; i < VECTOR_WORDS && i < words_in(in->source_size); i++) {
+        u32 rest = in->source_size - i * 8;
+        memory_store(m, m->address + i * 8, rest < 8 ? rest : 8, vector_word(&m->out, i));
+    }
     return 0;
 }
 
@@ -100,10 +103,8 @@ INLINE Vector *register_to_write(Machine *m, u32 operand)
 }
 
 /* SSE keeps the register's upper part, and AVX clears it. */
-GLOBAL int vector_write_register(Machine *m, u32 operand, u32 size, u32 traits)
+INLINE int vector_write_register(Machine *m, u32 operand, u32 size, u32 traits)
 {
-    if (!m)
-        return 0;
     Vector *to = register_to_write(m, operand);
     if (!(traits & VECTOR_LEGACY))
         vector_fill(to, 0);
@@ -162,6 +163,16 @@ GLOBAL int vector_compute(Machine *m, const Instruction *in)
 {
     if (!m || !in || !in->vector.element)
         return 0;
+    ElementLoop loop = {m, in};
+    m->budget -= COST_VECTOR;
+    if (in->op == OP_V_ZERO_UPPER) {
+        repeat(16, zero_upper, &loop);
+        return 0;
+    }
+    if (in->op == OP_V_UNKNOWN) {
+        vector_fill(&m->out, ~0ULL);
+        return 0;
+    }
     u32 element = in->vector.element, traits = in->vector.traits;
     vector_read(m, &m->left, in->left, in->size);
     vector_read(m, &m->right, in->right, in->source_size);
@@ -182,29 +193,17 @@ GLOBAL int vector_compute(Machine *m, const Instruction *in)
     if (traits & VECTOR_SCALAR)
         m->out = in->op == OP_F_FUSED ? m->third : m->left;
     u32 parts = traits & VECTOR_SCALAR ? 1 : in->op < OP_FIRST_SHUFFLE ? words_in(in->size) : in->size / element;
-    m->budget -= (s32)parts * COST_ELEMENT + COST_VECTOR;
-    ElementLoop loop = {m, in};
+    m->budget -= (s32)parts * COST_ELEMENT;
     repeat(parts, compute_part, &loop);
     return 0;
 }
 
-GLOBAL int execute_vector(Machine *m, const Instruction *in)
+GLOBAL int vector_finish(Machine *m, const Instruction *in)
 {
     if (!m || !in)
         return 0;
-    if (in->op == OP_V_ZERO_UPPER) {
-        ElementLoop loop = {m, in};
-        m->budget -= COST_VECTOR;
-        repeat(16, zero_upper, &loop);
-        return 0;
-    }
     if (in->op == OP_V_MOVE)
         compute_move(m, in);
-    else if (in->op == OP_V_UNKNOWN)
-        vector_fill(&m->out, ~0ULL);
-    else
-        vector_compute(m, in);
-
     u32 dst = in->dst;
     if (in->op == OP_V_SIGNS || dst - REG_K0 < 8)
         return vector_write_signs(m, in);
@@ -213,7 +212,7 @@ GLOBAL int execute_vector(Machine *m, const Instruction *in)
     if (dst >= REG_V0)
         return vector_write_register(m, dst, in->size, in->vector.traits);
     if (dst == REG_MEMORY)
-        return vector_store(m, in->source_size);
+        return vector_store(m, in);
     *machine_reg(m, dst) = vector_word(&m->out, 0);
     return 0;
 }

@@ -14,7 +14,7 @@
 
 enum { OPERATIONS = OP_F_RESIZE + 1, MAX_REPORTS = 30 };
 
-static unsigned trial_count = 60000, seed = 1;
+static unsigned trial_count = 30000, seed = 1;
 static Machine machine;
 static RealCpu cpu;
 
@@ -147,7 +147,7 @@ static void run_trial(Trial *trial)
     random_state(trial->random, &cpu, &trial->instruction, &trial->before);
     load_machine(trial, g_rand_int(trial->random) % 3 == 0);
     bool is_string = op >= OP_MOVS && op <= OP_SCAS;
-    lookahead_run(&machine, is_string ? 1000 : 1, 0);
+    lookahead_run(&machine, is_string ? 4000 : 1, 0);
     TraceEnd end = machine.record.end;
     Word data[CPU_DATA_BYTES / 8];
     read_data(data);

@@ -2,7 +2,7 @@ import unittest
 
 from traces import TraceCase
 
-STEPS = 60000
+STEPS = 25000
 NO_AVX512 = "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW"
 
 

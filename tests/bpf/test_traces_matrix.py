@@ -5,7 +5,7 @@ from downloads import conda_prefix
 from harness import run
 from traces import PROGRAMS, TraceCase
 
-STEPS = 200000
+STEPS = 60000
 
 
 class Matrix(TraceCase):

@@ -62,7 +62,7 @@ for (var round = 0; round < 4; round++) {
     var roads = readMap(lines.join(";")), names = Object.keys(roads);
     for (var start = 0; start < 4; start++) {
         var found = JSON.parse(JSON.stringify(distances(roads, names[start])));
-        total += Object.keys(found).sort(function (a, b) { return found[a] - found[b]; })[9].length;
+        total += found[Object.keys(found).sort(function (a, b) { return found[a] - found[b]; })[9]];
     }
     for (n = 1; n < 300; n++) total += editDistance(names[n].toLowerCase(), names[n - 1]);
 }

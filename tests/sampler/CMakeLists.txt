@@ -1,0 +1,6 @@
+anneal_test(test_events.c USES sampler)
+anneal_test(test_window.c USES sampler)
+anneal_test(test_command_line.py)
+anneal_test(test_processes.py)
+anneal_test(test_safety.py)
+anneal_test(test_old_kernel.py FULL)

@@ -1,0 +1,93 @@
+"""The sampler finds the right code in every kind of process."""
+
+import os
+import shutil
+import signal
+import subprocess
+import unittest
+
+from harness import SAMPLER, run
+from sampling import HZ, PROGRAMS, Recording, SamplerCase, symbol
+from server import wait_until
+
+
+class Processes(SamplerCase):
+    def assert_cpu_time(self, recording, milliseconds):
+        """Time in the kernel is not sampled, and that includes the sampling itself."""
+        self.assertGreater(recording.total("", "cpu_ns") / 1e6, 0.4 * milliseconds)
+        self.assertLess(recording.total("", "cpu_ns") / 1e6, 1.5 * milliseconds)
+
+    def test_stripped_programs_of_each_layout(self):
+        for name, flags in (("pie", ["-pie"]), ("fixed", ["-no-pie"]), ("lld", ["-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"])):
+            with self.subTest(name):
+                binary = self.compile(name, *flags)
+                run("strip", binary, "-o", self.directory / "stripped")
+                recording = self.sample(self.directory / "stripped", "plain")
+                self.assert_three_to_one(recording, binary, "stripped")
+                self.assertGreater(recording.trace_ends()["complete"], 0.6 * recording.trace_ends().total())
+
+    def test_calls_into_libraries_are_followed(self):
+        recording = self.sample(self.subject, "plain")
+        rounds = sum(recording.entries("subject", symbol(self.subject, name)) for name in ("often", "seldom"))
+        self.assertAlmostEqual(recording.entries("libstep", symbol(self.library, "library_step")) / rounds, 1, delta=0.05)
+        self.assertTrue(recording.rows("libc.so", "ranges"))
+        self.assertTrue(recording.rows("[vdso]", "ranges"))
+
+    def test_threads_and_children_but_no_one_else(self):
+        bystander = subprocess.Popen([shutil.copy(self.subject, self.directory / "bystander"), "plain", "5000"])
+        self.addCleanup(bystander.wait)
+        self.addCleanup(bystander.kill)
+        recording = self.sample("sh", "-c", f"{self.subject} threads 100 & {self.subject} plain 100; wait")
+        self.assert_cpu_time(recording, 400)
+        self.assertEqual(recording.binaries("bystander") + recording.binaries("anneal-sampler"), [])
+
+    def test_processes_shorter_than_the_period(self):
+        loop = f"for i in $(seq 400); do {self.subject} plain 2; done"
+        recording = self.sample("sh", "-c", loop, options=["--branches", "lookahead", "-F", "300"])
+        self.assertGreater(recording.total("subject", "samples") + recording.total("libc.so", "samples"), 50)
+        self.assert_three_to_one(recording, self.subject)
+
+    def test_a_program_that_is_deleted_while_it_runs(self):
+        copy = shutil.copy(self.subject, self.directory / "doomed")
+        recording = self.sample("sh", "-c", f"exec 3<{copy}; rm {copy}; exec /proc/self/fd/3 plain")
+        self.assert_three_to_one(recording, self.subject, "doomed")
+
+    def test_a_running_process_with_its_children(self):
+        with subprocess.Popen([self.subject, "family", "100"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
+            subject.stdout.readline()
+            command = [SAMPLER, "-F", str(HZ), "-o", self.output, "--pid", str(subject.pid)]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sampler:
+                self.assertIn("following process", sampler.stderr.readline() + sampler.stderr.readline())
+                subject.stdin.close()
+                sampler.communicate()
+        self.assertEqual((subject.returncode, sampler.returncode), (0, 0))
+        recording = Recording(self.output)
+        self.assertEqual(recording.message["service"], ["subject"])
+        self.assert_cpu_time(recording, 400)
+
+    def test_a_signal_ends_sampling_but_not_the_process(self):
+        with subprocess.Popen([self.subject, "plain", "20000"]) as subject:
+            command = [SAMPLER, "--interval", "1", "-o", self.output, "--pid", str(subject.pid)]
+            self.output.unlink(missing_ok=True)
+            with subprocess.Popen(command, stderr=subprocess.PIPE) as sampler:
+                wait_until(lambda: self.output.exists() and self.output.stat().st_size, "the first batch")
+                sampler.send_signal(signal.SIGINT)
+                sampler.communicate()
+            self.assertEqual((sampler.returncode, subject.poll()), (0, None))
+            subject.kill()
+        self.assertGreater(Recording(self.output).total("subject", "samples"), 0)
+
+    def test_it_takes_the_best_source_and_says_which(self):
+        shim = self.directory / "other_machine.so"
+        run("gcc", "-shared", "-fPIC", PROGRAMS / "other_machine.c", "-o", shim)
+        environment = os.environ | {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        for machine, words in (("branches", "taking hardware branch records"), ("plain", "taking plain timer samples")):
+            with self.subTest(machine):
+                recording = self.sample(self.subject, "plain", options=[], env=environment | {"OTHER_MACHINE": machine})
+                self.assertIn(words, self.result.stderr)
+                self.assertTrue(recording.rows("subject", "points"))
+                self.assert_cpu_time(recording, 200)
+        self.assertIn("no look-ahead traces: cannot load", self.result.stderr)
+
+
+unittest.main()
