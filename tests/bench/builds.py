@@ -1,22 +1,23 @@
 """Builds, profiles and times the benchmark programs. Objects and profiles are cached by all that they depend on."""
 
 import hashlib
+import itertools
 import math
 import os
 import random
 import re
 import shlex
 import statistics
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from downloads import cached
 from harness import ANNEAL, SAMPLER, run
-from measure import Cost, cost_of, interleave
+from measure import cost_of
 from programs import Program, Workload
 
 CLANG = "clang-19"
@@ -111,31 +112,48 @@ def instrumented_profile(program: Program, flags: Sequence[object] = (), link_fl
     return cached(f"instrumented/{digest(binary, program.training)}", train) / "profile"
 
 
-# For each link order, the CPU seconds of each run.
+# For each link order, the CPU seconds of each round.
 Timings = list[list[float]]
 
 
-def time_builds(workload: Workload, binaries: dict[str, list[Path]], rounds: int) -> dict[str, Timings]:
-    """Times each binary once a round, interleaved, after checking that all print the same."""
-    def answer(binary: Path) -> list[str]:
-        return [re.sub(r"[\d.]+s$", "", run(binary, *arguments).stdout, flags=re.MULTILINE) for arguments in workload]
+def run_together(commands: list[str]) -> list[float]:
+    """Their CPU seconds, when all share one core. The scheduler interleaves them every few milliseconds, so a slow
+    spell of the machine hits all alike; that leaves a third of the noise of running them in turn."""
+    core = {max(os.sched_getaffinity(0))}
+    children = [subprocess.Popen(["sh", "-c", line], preexec_fn=lambda: os.sched_setaffinity(0, core)) for line in commands]
+    seconds = []
+    for child in children:
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode:
+            raise RuntimeError(f"{child.args[-1]} failed")
+        seconds.append(usage.ru_utime + usage.ru_stime)
+    return seconds
 
-    def cost(binary: Path) -> Cost:
-        costs = [cost_of(binary, *arguments) for arguments in workload]
-        return Cost(sum(one.wall for one in costs), sum(one.cpu for one in costs), max(one.peak_bytes for one in costs))
 
-    answers = {label: answer(orders[0]) for label, orders in binaries.items()}
-    if len(set(map(tuple, answers.values()))) != 1:
-        raise RuntimeError(f"the builds give different results: {answers}")
-    costs = interleave({binary: partial(cost, binary) for orders in binaries.values() for binary in orders}, rounds)
-    return {label: [[one.cpu for one in costs[binary]] for binary in orders] for label, orders in binaries.items()}
+def time_builds(workload: Workload, binaries: dict[str, list[Path]], rounds: int, in_turn: bool = False) -> dict[str, Timings]:
+    """Times the builds against each other in each link order, after checking that all print the same."""
+
+    def answer(binary: Path) -> str:
+        return "".join(re.sub(r"[\d.]+s$", "", run(binary, *arguments).stdout, flags=re.MULTILINE) for arguments in workload)
+
+    if len({answer(orders[0]) for orders in binaries.values()}) != 1:
+        raise RuntimeError(f"the builds give different results: {binaries}")
+    timings = {label: [[] for _ in orders] for label, orders in binaries.items()}
+    shuffler = random.Random(1)
+    for _, order in itertools.product(range(rounds), range(max(map(len, binaries.values())))):
+        labels = [label for label in shuffler.sample(list(binaries), len(binaries)) if order < len(binaries[label])]
+        commands = [script(binaries[label][order], workload) for label in labels]
+        seconds = [run_together([command])[0] for command in commands] if in_turn else run_together(commands)
+        for label, taken in zip(labels, seconds):
+            timings[label][order].append(taken)
+    return timings
 
 
 def typical(timings: Timings) -> float:
-    """The geometric mean, over link orders, of the median run."""
+    """The geometric mean, over link orders, of the median round."""
     return statistics.geometric_mean(statistics.median(runs) for runs in timings)
 
 
 def gain(base: Timings, other: Timings) -> float:
-    """0.1 means 10% faster."""
-    return typical(base) / typical(other) - 1
+    """From the ratios within each round. 0.1 means 10% faster."""
+    return typical([[a / b for a, b in zip(*order)] for order in zip(base, other)]) - 1

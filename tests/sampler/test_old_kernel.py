@@ -3,9 +3,10 @@
 import re
 import unittest
 
+from batch_file import Recording
 from guest import Guest
 from harness import SAMPLER
-from sampling import Recording, SamplerCase
+from sampling import SamplerCase
 
 SCRIPT = """
 device=$(dirname $(grep -l 0x11e8 /sys/bus/pci/devices/*/device))

@@ -6,8 +6,9 @@ import signal
 import subprocess
 import unittest
 
+from batch_file import Recording
 from harness import SAMPLER, run
-from sampling import HZ, PROGRAMS, Recording, SamplerCase, symbol
+from sampling import HZ, PROGRAMS, SamplerCase, symbol
 from server import wait_until
 
 
