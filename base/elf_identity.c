@@ -174,11 +174,15 @@ static bool digest_code_sections(ContentDigest *digest)
     return true;
 }
 
+bool elf_identity_fail_unnamed(GError **error)
+{
+return error_fail(error, ANNEAL_ERROR_INVALID, "give the binary together with its debug file", "a debug file with no build-id of its own cannot name its binary");
+}
+
 static bool identity_from_content(Elf *elf, int fd, BuildId *id, GError **error)
 {
     if (elf_file_lacks_code(elf))
-        return error_fail(error, ANNEAL_ERROR_INVALID, "give the binary together with its debug file",
-                          "a debug file with no build-id of its own cannot name its binary");
+        return elf_identity_fail_unnamed(error);
     /* This picks the processor's fastest BLAKE2. */
     if (sodium_init() < 0)
         return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "libsodium could not start");

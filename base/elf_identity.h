@@ -13,6 +13,9 @@ bool elf_identity_from_go(const char *text, size_t length, BuildId *id);
 
 bool elf_identity_is_bolt_output(Elf *elf);
 
+/* Sets the error for a separate debug file that has no identity, and returns false. */
+bool elf_identity_fail_unnamed(GError **error);
+
 /* The first of these that applies. None changes when the file is stripped.
  *   1. For BOLT's output, which takes its build-id from its input: a digest of the read-only segments.
  *   2. The GNU build-id.

@@ -42,7 +42,7 @@ static Module *module_open(const char *path, const SymbolizeOptions *options, GE
 {
     Module *module = g_new(Module, 1);
     module->path = g_strdup(path);
-    module->index = local_index_open(path, options->debug, error);
+    module->index = local_index_open_for_lookups(path, options->debug, error);
     SymPrintOptions print = options->print;
     print.module = module->path;
     for (size_t i = 0; i < MAX_THREADS; i++)

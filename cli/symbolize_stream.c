@@ -9,8 +9,7 @@
 
 /* Room for a path and an address. */
 enum { MAX_LINE_BYTES = 16384 };
-/* How much of the input is checked for a common mistake. */
-enum { HINT_BYTES = 1024 };
+
 
 static bool print(GString *out, GError **error)
 {
@@ -24,26 +23,29 @@ static bool print(GString *out, GError **error)
     return true;
 }
 
-/* To llvm-symbolizer "4011a0" is no address and "401100" is decimal, which is easily missed. */
-static void warn_of_bare_hex(const char *lines, size_t length, SymStyle style)
-{
-    for (SymRequest request, as_hex; sym_request_next(&request, &lines, &length, style);) {
-        const char *word = request.word;
-        size_t word_length = request.word_length;
-        if (request.has_address || !sym_request_next(&as_hex, &word, &word_length, SYM_STYLE_ADDR2LINE) ||
-            !as_hex.has_address)
-            continue;
-        log_message("'%.*s' is not an address; write 0x before hexadecimal ones, or give --addr2line",
-                    (int)request.word_length, request.word);
-        return;
+/* Every line gets an answer, which programs on a pipe rely on. But to llvm-symbolizer "4011a0" is no address and
+ * "401100" is decimal, which a person easily misses. Returns whether it warned. */
+static bool warn_of_non_address(const char *lines, size_t length, SymStyle style)
+{ /* addr2line's callers send "," to mark the end of an answer. */
+while (length > 0 && style != SYM_STYLE_ADDR2LINE) { const char *newline = length > 2 && lines[0] == '0' && lines[1] == 'x' ? memchr(lines, '\n', length) : NULL;
+        SymRequest request;
+        if (newline) {
+            length -= (size_t)(newline + 1 - lines);
+            lines = newline + 1;
+        } else if (sym_request_next(&request, &lines, &length, style) && !request.has_address) {
+            log_message("'%.*s' is not an address, so such lines are answered with ??; %s", (int)MIN(request.word_length, 100), request.word,
+                        request.word_length ? "write 0x before hexadecimal ones" : "leave out empty lines");
+            return true;
+        }
     }
+    return false;
 }
 
 static bool answer_arguments(const SymbolizeOptions *options, const Answerer *answerer, GError **error)
 {
     g_autofree char *lines = g_strjoinv("\n", options->requests);
     g_autoptr(GString) out = g_string_new(NULL);
-    warn_of_bare_hex(lines, strlen(lines), options->print.style);
+    warn_of_non_address(lines, strlen(lines), options->print.style);
     if (!answerer->answer(answerer->data, 0, lines, strlen(lines), out, error))
         return false;
     /* llvm-symbolizer answers its arguments with one array. */
@@ -76,13 +78,12 @@ static void end_lines_with_newlines(char *input, size_t length)
 
 /* Each thread takes a numbered chunk of input, answers it, and waits for its turn to print. */
 typedef struct {
-    const SymbolizeOptions *options;
-    const Answerer *answerer;
+    const SymbolizeOptions *options; const Answerer *answerer;
 
-    GMutex input_lock;
+GMutex input_lock;
     GString *unanswered; /* the start of a line that was read with the last chunk */
     uint64_t chunks_taken;
-    bool is_input_over;
+    bool is_input_over, has_warned;
 
     GMutex output_lock;
     GCond turn_passed;
@@ -117,13 +118,11 @@ static bool read_lines(Stream *stream, GString *lines, GError **error)
 static bool take_chunk(Stream *stream, GString *lines, uint64_t *number, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->input_lock);
-    if (stream->is_input_over)
-        return false;
+    if (stream->is_input_over) return false;
     *number = stream->chunks_taken++;
     if (!read_lines(stream, lines, error))
         stream->is_input_over = true;
-    else if (*number == 0)
-        warn_of_bare_hex(lines->str, MIN(lines->len, HINT_BYTES), stream->options->print.style);
+    else if (!stream->has_warned) stream->has_warned = warn_of_non_address(lines->str, lines->len, stream->options->print.style);
     return true;
 }
 

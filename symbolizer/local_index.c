@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/elf_identity.h"
 #include "symbolizer/debug_search.h"
 #include "symbolizer/index/lookup.h"
 #include "symbolizer/indexer.h"
@@ -90,7 +91,7 @@ static int64_t add_split_files(GPtrArray *paths, const SymIndex *index)
 
 static SymIndex *run_indexer(const GPtrArray *paths, const char *index_path, GError **error)
 {
-    return indexer_run((const char *const *)paths->pdata, index_path, NULL, error) ? sym_index_open(index_path, error)
+    return indexer_run((const char *const *)paths->pdata, index_path, &(IndexerLimits){.may_be_unnamed = true}, error) ? sym_index_open(index_path, error)
                                                                                    : NULL;
 }
 
@@ -143,8 +144,18 @@ static SymIndex *open_cached(GPtrArray *paths, GError **error)
     return index;
 }
 
+static SymIndex *require_id(SymIndex *opened, GError **error)
+{
+g_autoptr(SymIndex) index = opened;
+return index && (sym_index_info(index)->id.size > 0 || elf_identity_fail_unnamed(error)) ? g_steal_pointer(&index) : NULL;
+}
+
 SymIndex *local_index_open(const char *binary, const char *debug, GError **error)
 {
+return require_id(local_index_open_for_lookups(binary, debug, error), error);
+}
+
+SymIndex *local_index_open_for_lookups(const char *binary, const char *debug, GError **error) {
     g_autoptr(GPtrArray) paths = debug_search(binary, debug, error);
     return paths ? open_cached(paths, error) : NULL;
 }
@@ -155,7 +166,7 @@ char **local_index_find_files(const char *binary, const char *debug, GError **er
     if (!paths)
         return NULL;
     guint searched = paths->len;
-    g_autoptr(SymIndex) index = open_cached(paths, error);
+    g_autoptr(SymIndex) index = require_id(open_cached(paths, error), error);
     if (!index)
         return NULL;
     if (paths->len == searched && !g_str_has_suffix(paths->pdata[paths->len - 1], ".dwp"))

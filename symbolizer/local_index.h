@@ -9,3 +9,5 @@ char **local_index_find_files(const char *binary, const char *debug, GError **er
 
 /* The index of those files, from the cache under XDG_CACHE_HOME, which is filled or renewed as needed. */
 SymIndex *local_index_open(const char *binary, const char *debug, GError **error);
+/* The same, but it also takes a lone debug file that has no id. */
+SymIndex *local_index_open_for_lookups(const char *binary, const char *debug, GError **error);

@@ -85,6 +85,6 @@ int main(int argc, char **argv)
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) error = NULL;
     if (g_option_context_parse(context, &argc, &argv, &error))
-        report(argv + 2, search, argv[1], &(IndexerLimits){(uint64_t)megabytes << 20, seconds, threads}, &error);
+        report(argv + 2, search, argv[1], &(IndexerLimits){(uint64_t)megabytes << 20, seconds, threads, false}, &error);
     return error ? error_report(error) : 0;
 }

@@ -43,7 +43,7 @@ class StandIn(SymbolizerTest):
                 self.assert_same_lines(ours.stdout, expected.stdout)
 
     def test_json(self):
-        """llvm-symbolizer leaves StartFileName empty for DWARF 5, and the index has no inlined call's StartAddress."""
+        """llvm-symbolizer can leave StartFileName empty for DWARF 5, and the index has no inlined call's StartAddress."""
 
         def comparable(answer):
             for frame in answer.get("Symbol", [])[:-1]:
@@ -111,6 +111,11 @@ class StandIn(SymbolizerTest):
         ]:
             self.assertEqual(self.symbolize("-e", self.binary, input=text.encode(), text=False).stdout, expected)
 
+    def test_the_front_program_loads_no_network_library(self):
+        loaded = self.run_here("ldd", ANNEAL).stdout
+        self.assertIn("libdw", loaded)
+        self.assertNotRegex(loaded, "libcurl|libpq|libmicrohttpd|libdebuginfod")
+
     def test_mistakes_are_explained(self):
         binary = ["-e", self.binary]
         for arguments, text, status, saying in [
@@ -120,7 +125,8 @@ class StandIn(SymbolizerTest):
             ([*binary, "--build-id=ab"], b"", 2, "exclude each other"),
             (binary, "0x1\n".encode("utf-16"), 1, "UTF-16"),
             (binary, b"1" * 100000, 1, "longer than 16384 bytes"),
-            (binary, b"11a0\n", 0, "write 0x before hexadecimal"),
+            (binary, b"0x1\n" * 9000 + b"11a0\n", 0, "write 0x before hexadecimal"),
+            (binary, b"0x1\n\n", 0, "leave out empty lines"),
         ]:
             with self.subTest(saying=saying):
                 result = self.symbolize(*arguments, input=text, text=False, check=False)

@@ -22,8 +22,7 @@ class Packings(SymbolizerTest):
                 self.assert_like_llvm(stripped, oracle=binary)
                 debug = debug.rename(self.directory / "elsewhere")
                 self.assert_like_llvm(stripped, "--debug", debug, oracle=binary)
-                if build_id != "none":
-                    self.assert_like_llvm(debug, oracle=binary)
+                self.assert_like_llvm(debug, oracle=binary)
 
     def test_compressed_sections(self):
         binary = self.build("gcc", "-g")
@@ -142,7 +141,8 @@ class Identity(SymbolizerTest):
         for link in [True, False]:
             stripped, debug = self.split_off_debug_file(binary, link)
             self.assertEqual(self.report(stripped, debug), self.report(binary))
-        self.assert_refused(debug, saying="cannot name its binary; give the binary together")
+        for search in [[], ["--search"]]:
+            self.assert_refused(*search, debug, saying="cannot name its binary; give the binary together")
 
     def test_another_build_s_debug_file_is_refused(self):
         for build_id, link, reason in [

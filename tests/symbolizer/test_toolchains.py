@@ -5,7 +5,7 @@ import json
 import unittest
 
 from fixtures import C_SOURCES, PROFILING, PROGRAMS, SymbolizerTest, as_input, code_addresses, sections, symbols
-from harness import run
+from harness import BUILD, run
 
 COMPILERS = ["gcc", "clang-19"]
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -85,6 +85,7 @@ class Linkers(SymbolizerTest):
         common = ["-g", "-c", "-fPIE", "-ffunction-sections", *flags]
         return [self.build(compiler, *common, name=f"{source.stem}.o", sources=[source]) for source in C_SOURCES]
 
+    @unittest.skipIf(BUILD.name == "sanitize", "these layouts take the same paths through our code as the other tests")
     def test_layouts(self):
         objects = self.objects("gcc")
         layouts = [
