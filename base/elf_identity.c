@@ -176,7 +176,8 @@ static bool digest_code_sections(ContentDigest *digest)
 
 bool elf_identity_fail_unnamed(GError **error)
 {
-return error_fail(error, ANNEAL_ERROR_INVALID, "give the binary together with its debug file", "a debug file with no build-id of its own cannot name its binary");
+    return error_fail(error, ANNEAL_ERROR_INVALID, "give the binary together with its debug file",
+                      "a debug file with no build-id of its own cannot name its binary");
 }
 
 static bool identity_from_content(Elf *elf, int fd, BuildId *id, GError **error)

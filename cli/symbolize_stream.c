@@ -10,7 +10,6 @@
 /* Room for a path and an address. */
 enum { MAX_LINE_BYTES = 16384 };
 
-
 static bool print(GString *out, GError **error)
 {
     for (size_t done = 0; done < out->len;) {
@@ -27,13 +26,15 @@ static bool print(GString *out, GError **error)
  * "401100" is decimal, which a person easily misses. Returns whether it warned. */
 static bool warn_of_non_address(const char *lines, size_t length, SymStyle style)
 { /* addr2line's callers send "," to mark the end of an answer. */
-while (length > 0 && style != SYM_STYLE_ADDR2LINE) { const char *newline = length > 2 && lines[0] == '0' && lines[1] == 'x' ? memchr(lines, '\n', length) : NULL;
+    while (length > 0 && style != SYM_STYLE_ADDR2LINE) {
+        const char *newline = length > 2 && lines[0] == '0' && lines[1] == 'x' ? memchr(lines, '\n', length) : NULL;
         SymRequest request;
         if (newline) {
             length -= (size_t)(newline + 1 - lines);
             lines = newline + 1;
         } else if (sym_request_next(&request, &lines, &length, style) && !request.has_address) {
-            log_message("'%.*s' is not an address, so such lines are answered with ??; %s", (int)MIN(request.word_length, 100), request.word,
+            log_message("'%.*s' is not an address, so such lines are answered with ??; %s",
+                        (int)MIN(request.word_length, 100), request.word,
                         request.word_length ? "write 0x before hexadecimal ones" : "leave out empty lines");
             return true;
         }
@@ -78,9 +79,10 @@ static void end_lines_with_newlines(char *input, size_t length)
 
 /* Each thread takes a numbered chunk of input, answers it, and waits for its turn to print. */
 typedef struct {
-    const SymbolizeOptions *options; const Answerer *answerer;
+    const SymbolizeOptions *options;
+    const Answerer *answerer;
 
-GMutex input_lock;
+    GMutex input_lock;
     GString *unanswered; /* the start of a line that was read with the last chunk */
     uint64_t chunks_taken;
     bool is_input_over, has_warned;
@@ -118,11 +120,13 @@ static bool read_lines(Stream *stream, GString *lines, GError **error)
 static bool take_chunk(Stream *stream, GString *lines, uint64_t *number, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stream->input_lock);
-    if (stream->is_input_over) return false;
+    if (stream->is_input_over)
+        return false;
     *number = stream->chunks_taken++;
     if (!read_lines(stream, lines, error))
         stream->is_input_over = true;
-    else if (!stream->has_warned) stream->has_warned = warn_of_non_address(lines->str, lines->len, stream->options->print.style);
+    else if (!stream->has_warned)
+        stream->has_warned = warn_of_non_address(lines->str, lines->len, stream->options->print.style);
     return true;
 }
 

@@ -166,10 +166,13 @@ static bool run_child(Run *run, const char *path, GError **error)
 bool indexer_run(const char *const *paths, const char *index_path, const IndexerLimits *limits, GError **error)
 {
     g_auto(Run) run = {.limits = with_defaults(limits), .paths = -1, .index = -1, .report = {-1, -1}};
-    if (!open_channels(&run, paths, index_path, error) || !run_child(&run, paths[0], error)) return false;
-g_autoptr(SymIndex) index = sym_index_open(run.partial_path, error);
-if (!index) return false;
-if (sym_index_info(index)->id.size == 0 && !run.limits.may_be_unnamed) return elf_identity_fail_unnamed(error);
+    if (!open_channels(&run, paths, index_path, error) || !run_child(&run, paths[0], error))
+        return false;
+    g_autoptr(SymIndex) index = sym_index_open(run.partial_path, error);
+    if (!index)
+        return false;
+    if (sym_index_info(index)->id.size == 0 && !run.limits.may_be_unnamed)
+        return elf_identity_fail_unnamed(error);
     return (fdatasync(run.index) == 0 && rename(run.partial_path, index_path) == 0) ||
            fail_with_errno("write", index_path, error);
 }

@@ -9,7 +9,7 @@ typedef struct {
     uint64_t memory_bytes; /* decompressed sections included; default: half of the machine's memory */
     unsigned seconds;      /* default: 600 */
     unsigned threads;      /* default: one for each processor */
-bool may_be_unnamed; /* take a lone debug file that has no id, and leave the index's empty */
+    bool may_be_unnamed;   /* take a lone debug file that has no id, and leave the index's empty */
 } IndexerLimits;
 
 /* paths ends with NULL. Its first file names the build: the binary if it is at hand, else the debug file. The others

@@ -91,8 +91,9 @@ static int64_t add_split_files(GPtrArray *paths, const SymIndex *index)
 
 static SymIndex *run_indexer(const GPtrArray *paths, const char *index_path, GError **error)
 {
-    return indexer_run((const char *const *)paths->pdata, index_path, &(IndexerLimits){.may_be_unnamed = true}, error) ? sym_index_open(index_path, error)
-                                                                                   : NULL;
+    return indexer_run((const char *const *)paths->pdata, index_path, &(IndexerLimits){.may_be_unnamed = true}, error)
+               ? sym_index_open(index_path, error)
+               : NULL;
 }
 
 /* Only the indexer reads DWARF, so a first pass over the skeletons tells which .dwo files to give a second. */
@@ -146,16 +147,18 @@ static SymIndex *open_cached(GPtrArray *paths, GError **error)
 
 static SymIndex *require_id(SymIndex *opened, GError **error)
 {
-g_autoptr(SymIndex) index = opened;
-return index && (sym_index_info(index)->id.size > 0 || elf_identity_fail_unnamed(error)) ? g_steal_pointer(&index) : NULL;
+    g_autoptr(SymIndex) index = opened;
+    return index && (sym_index_info(index)->id.size > 0 || elf_identity_fail_unnamed(error)) ? g_steal_pointer(&index)
+                                                                                             : NULL;
 }
 
 SymIndex *local_index_open(const char *binary, const char *debug, GError **error)
 {
-return require_id(local_index_open_for_lookups(binary, debug, error), error);
+    return require_id(local_index_open_for_lookups(binary, debug, error), error);
 }
 
-SymIndex *local_index_open_for_lookups(const char *binary, const char *debug, GError **error) {
+SymIndex *local_index_open_for_lookups(const char *binary, const char *debug, GError **error)
+{
     g_autoptr(GPtrArray) paths = debug_search(binary, debug, error);
     return paths ? open_cached(paths, error) : NULL;
 }

@@ -109,8 +109,8 @@ bool build_files_sort(BuildFiles *files, const GPtrArray *inputs, GError **error
                           "%s describes no code", main->name);
     bool is_derived;
     /* A debug file with no id still answers lookups. Whoever needs its id refuses the index. */
-bool lacks_code = elf_file_lacks_code(main->elf);
-if (!elf_identity(main->elf, -1, &files->id, &is_derived, lacks_code ? NULL : error) && !lacks_code) {
+    bool lacks_code = elf_file_lacks_code(main->elf);
+    if (!elf_identity(main->elf, -1, &files->id, &is_derived, lacks_code ? NULL : error) && !lacks_code) {
         g_prefix_error(error, "%s: ", main->name);
         return false;
     }
