@@ -1,9 +1,9 @@
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/convert_options.h"
@@ -110,20 +110,12 @@ static bool check_output_is_no_input(const ConvertOptions *options, GError **err
                                   "writing %s would destroy one of the inputs", options->output);
 }
 
-/* A plain file is replaced in one step. A link, pipe or device is written through. */
 static bool write_output(const char *path, GBytes *bytes, GError **error)
 {
     gsize size = 0;
-    const char *data = g_bytes_get_data(bytes, &size);
-    bool is_stdout = strcmp(path, "-") == 0;
-    struct stat file;
-    if (!is_stdout && (lstat(path, &file) != 0 || S_ISREG(file.st_mode)))
-        return g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0666, error);
-    FILE *out = is_stdout ? stdout : fopen(path, "wbe");
-    bool written = out && fwrite(data, 1, size, out) == size;
-    if (out && !is_stdout)
-        written &= fclose(out) == 0;
-    return written || error_fail(error, ANNEAL_ERROR_FAILED, NULL, "cannot write %s: %s", path, g_strerror(errno));
+    const void *data = g_bytes_get_data(bytes, &size);
+    return strcmp(path, "-") == 0 ? files_write(STDOUT_FILENO, data, size, "standard output", error)
+                                  : files_replace(path, data, size, error);
 }
 
 static void report(const ConvertOptions *options, const ProfileFormat *format, const Collection *collection)

@@ -11,6 +11,7 @@ enum {
     HISTOGRAM_OF_CALLEES = 7,
     /* Where GCC's discriminator is unknown, the counts are given under each of this many. */
     GUESSED_DISCRIMINATORS = 8,
+    MOST_COPIES_OF_A_CALL = 32,
 };
 
 /* Reshapes a profile into what one release of GCC will look up. */
@@ -40,6 +41,9 @@ static void fit_body(const Fitter *fitter, ProfileScope *into, const ProfileScop
         fitted->count =
             fitter->discriminator_mask ? saturating_add(fitted->count, line->count) : MAX(fitted->count, line->count);
     }
+    /* GCC 16 puts its own guess in place of a count of 0. */
+    EACH_ITEM (ProfileLine, line, lines)
+        line->count = MAX(line->count, fitter->release >= 16);
     EACH_ITEM (const ProfileCall, call, from->calls) {
         if (!scope_is_line_zero(from, call->at))
             scope_add_call(&own, fit_location(fitter, call->at), call->callee, call->count);
@@ -59,6 +63,8 @@ static void fit_scope(const Fitter *fitter, ProfileScope *into, const ProfileSco
 static void fit_function(const ProfileScope *scope, void *data)
 {
     const Fitter *fitter = data;
+    if (!scope->total && !scope->head)
+        return;
     ProfileScope *into = profile_function(fitter->result, profile_intern(fitter->result, scope->function));
     into->head = saturating_add(into->head, scope_entry_count(scope));
     fit_scope(fitter, into, scope);
@@ -68,15 +74,21 @@ static Profile *fit(const Profile *profile, unsigned release)
 {
     bool discriminators_match = release == profile->flavor.gcc_major && release > 12;
     Fitter fitter = {profile_new(profile->flavor), release, !discriminators_match ? 0 : release >= 16 ? 0xff : 0xffff};
-    EACH_VALUE (const ProfileScope, function, profile->functions)
-        fit_function(function, &fitter);
+    if (release >= 16) {
+        EACH_VALUE (const ProfileScope, function, profile->functions)
+            fit_function(function, &fitter);
+    } else {
+        /* Older releases lose the counts of a call that was inlined unless they inline it again, and early. */
+        profile_each_scope(profile, fit_function, &fitter);
+    }
     return fitter.result;
 }
 
 typedef struct {
     GString *out;
     const NameTable *names;
-    uint32_t line_copies, call_copies; /* under how many discriminators each is written */
+    uint32_t line_copies; /* under how many discriminators a line is written */
+    bool guesses_calls;
 } Writer;
 
 /* GCC takes name 0 to mean none. */
@@ -102,13 +114,29 @@ static void put_line(const Writer *writer, const ProfileLine *line, LineCalls at
     }
 }
 
-static void put_scope(const Writer *writer, const ProfileScope *scope, size_t depth)
+/* Before GCC 16, debug info does not give the discriminator of an inlined call, yet GCC looks for it under that.
+ * The calls on a line take the numbers after those before them, which bounds the ones to try. */
+static uint32_t call_copies(const Writer *writer, const ProfileScope *scope, const ProfileScope *child, uint32_t most)
 {
-    /* Repeating calls at every depth would make the file grow exponentially. */
-    uint32_t call_copies = depth == 0 ? writer->call_copies : 1;
+    if (!writer->guesses_calls || !child->total)
+        return 1;
+    uint32_t highest = 0, calls = 0;
+    EACH_ITEM (const ProfileLine, line, scope->lines)
+        highest = MAX(highest, line->at.offset == child->at.offset ? line->at.discriminator : 0);
+    EACH_INLINED (other, scope)
+        calls += other->at.offset == child->at.offset;
+    return MIN(MAX(highest + calls + 1, writer->line_copies), most);
+}
+
+/* most_copies is shared out among the levels of inlining, or the file would grow exponentially. */
+static void put_scope(const Writer *writer, const ProfileScope *scope, uint32_t most_copies)
+{
+    uint32_t calls = 0;
+    EACH_INLINED (child, scope)
+        calls += call_copies(writer, scope, child, most_copies);
     put_u32(writer->out, name_number(writer, scope->function));
     put_u32(writer->out, scope->lines->len * writer->line_copies);
-    put_u32(writer->out, scope->inlined->len * call_copies);
+    put_u32(writer->out, calls);
     guint next_call = 0;
     EACH_ITEM (const ProfileLine, line, scope->lines) {
         LineCalls at_line = writer_calls_at(scope, line, &next_call);
@@ -116,9 +144,10 @@ static void put_scope(const Writer *writer, const ProfileScope *scope, size_t de
             put_line(writer, line, at_line, copy);
     }
     EACH_INLINED (child, scope) {
-        for (uint32_t copy = 0; copy < call_copies; copy++) {
+        uint32_t copies = call_copies(writer, scope, child, most_copies);
+        for (uint32_t copy = 0; copy < copies; copy++) {
             put_location(writer->out, child->at, copy);
-            put_scope(writer, child, depth + 1);
+            put_scope(writer, child, most_copies / copies);
         }
     }
 }
@@ -170,7 +199,7 @@ GBytes *write_gcc(const Profile *profile, unsigned release)
         .out = g_string_new(NULL),
         .names = names,
         .line_copies = release == 12 || same_release ? 1 : GUESSED_DISCRIMINATORS,
-        .call_copies = release == 12 || release >= 16 ? 1 : GUESSED_DISCRIMINATORS,
+        .guesses_calls = release > 12 && release < 16,
     };
     put_u32(writer.out, MAGIC);
     put_u32(writer.out, version);
@@ -184,7 +213,7 @@ GBytes *write_gcc(const Profile *profile, unsigned release)
         put_u64(writer.out, function->head);
         if (version >= 3)
             put_u64(writer.out, 0); /* when it first ran */
-        put_scope(&writer, function, 0);
+        put_scope(&writer, function, MOST_COPIES_OF_A_CALL);
     }
     put_tag(writer.out, TAG_MODULES);
     put_u32(writer.out, 0);

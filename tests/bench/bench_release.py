@@ -1,0 +1,68 @@
+"""How much of its gain a profile keeps on the program's next release, and what counts as drift.
+
+The step is from Debian 12's release of each program to Debian 13's. Arguments name the programs."""
+
+import json
+import statistics
+from pathlib import Path
+
+from builds import FOR_PROFILING, Build, build, convert, gain, record, time_builds
+from harness import BUILD, run
+from measure import print_table, progress
+from programs import PROGRAMS, Program
+
+DEFAULT_PROGRAMS = ["sqlite", "zstd", "lua"]
+NEXT_SUITE = "trixie"
+SALVAGE = ["-mllvm", "-salvage-stale-profile"]
+LINK_ORDERS, ROUNDS = 3, 5
+
+
+def sampled(program: Program, one: Build, timed: bool = False, samples: int = 60000) -> tuple[Path, Path]:
+    """A recording and its binary."""
+    return record(one.binary(), program.timed if timed else program.training, samples=samples), one.binary()
+
+
+def with_profile(program: Program, source: tuple[Path, Path], *flags: str) -> Build:
+    return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={convert(*source)}", *flags])
+
+
+def drift_cell(published: tuple[Path, Path], candidate: tuple[Path, Path]) -> str:
+    report = json.loads(run(BUILD / "tests/pgo/compare_builds", *published, *candidate).stdout)
+    matches = f", {report['match']:.0%} matches" if report["match"] < 0.99 else ""
+    return f"{report['drift']:.2f}{' (publishes)' * report['publishes']}{matches}"
+
+
+def measure(name: str) -> tuple[dict[str, float], list[str]]:
+    old, new = PROGRAMS[name](), PROGRAMS[name](NEXT_SUITE)
+    old_plain, new_plain = build(old, FOR_PROFILING), build(new, FOR_PROFILING)
+    stale, fresh = sampled(old, old_plain), sampled(new, new_plain)
+    builds = {
+        "-O2": new_plain,
+        "Fresh profile": with_profile(new, fresh),
+        "Old profile": with_profile(new, stale),
+        "Old profile, salvaged": with_profile(new, stale, *SALVAGE),
+    }
+    timings = time_builds(new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS)
+    drifts = [
+        drift_cell(fresh, sampled(new, new_plain, samples=10000)),
+        drift_cell(fresh, sampled(new, builds["Fresh profile"], samples=10000)),
+        drift_cell(fresh, sampled(new, new_plain, timed=True, samples=10000)),
+        drift_cell(stale, fresh),
+    ]
+    return {label: gain(timings["-O2"], timings[label]) for label in list(timings)[1:]}, drifts
+
+
+def main(arguments: list[str]) -> None:
+    gains, drifts = {}, []
+    for name in arguments or DEFAULT_PROGRAMS:
+        progress(name)
+        gains[name], cells = measure(name)
+        drifts.append([name, *cells])
+    labels = list(next(iter(gains.values())))
+    gains["mean"] = {label: statistics.geometric_mean(1 + one[label] for one in gains.values()) - 1 for label in labels}
+    rows = []
+    for name, one in gains.items():
+        fresh = one[labels[0]]
+        rows.append([name, f"{fresh:+.1%}", *(f"{one[label]:+.1%} ({one[label] / fresh:.0%})" for label in labels[1:])])
+    print_table(["Program", *labels], rows)
+    print_table(["Drift after", "The same workload", "A rebuild with the profile", "Another workload", "The release"], drifts)
