@@ -116,24 +116,31 @@ static void put_line(const Writer *writer, const ProfileLine *line, LineCalls at
 
 /* Before GCC 16, debug info does not give the discriminator of an inlined call, yet GCC looks for it under that.
  * The calls on a line take the numbers after those before them, which bounds the ones to try. */
-static uint32_t call_copies(const Writer *writer, const ProfileScope *scope, const ProfileScope *child, uint32_t most)
+static uint32_t *count_call_copies(const Writer *writer, const ProfileScope *scope, uint32_t most)
 {
-    if (!writer->guesses_calls || !child->total)
-        return 1;
-    uint32_t highest = 0, calls = 0;
-    EACH_ITEM (const ProfileLine, line, scope->lines)
-        highest = MAX(highest, line->at.offset == child->at.offset ? line->at.discriminator : 0);
-    EACH_INLINED (other, scope)
-        calls += other->at.offset == child->at.offset;
-    return MIN(MAX(highest + calls + 1, writer->line_copies), most);
+    ProfileScope **calls = (ProfileScope **)scope->inlined->pdata;
+    const ProfileLine *lines = (const ProfileLine *)scope->lines->data;
+    uint32_t *copies = g_new0(uint32_t, scope->inlined->len + 1);
+    for (guint first = 0, end = 0, line = 0; first < scope->inlined->len; first = end) {
+        uint32_t offset = calls[first]->at.offset, highest = 0;
+        while (end < scope->inlined->len && calls[end]->at.offset == offset)
+            end++;
+        for (; line < scope->lines->len && lines[line].at.offset <= offset; line++)
+            highest = lines[line].at.offset == offset ? lines[line].at.discriminator : 0;
+        uint32_t wanted = MIN(MAX(highest + (end - first) + 1, writer->line_copies), most);
+        for (guint i = first; i < end; i++)
+            copies[i] = writer->guesses_calls && calls[i]->total ? wanted : 1;
+    }
+    return copies;
 }
 
 /* most_copies is shared out among the levels of inlining, or the file would grow exponentially. */
 static void put_scope(const Writer *writer, const ProfileScope *scope, uint32_t most_copies)
 {
+    g_autofree uint32_t *copies = count_call_copies(writer, scope, most_copies);
     uint32_t calls = 0;
-    EACH_INLINED (child, scope)
-        calls += call_copies(writer, scope, child, most_copies);
+    for (guint i = 0; i < scope->inlined->len; i++)
+        calls += copies[i];
     put_u32(writer->out, name_number(writer, scope->function));
     put_u32(writer->out, scope->lines->len * writer->line_copies);
     put_u32(writer->out, calls);
@@ -143,11 +150,11 @@ static void put_scope(const Writer *writer, const ProfileScope *scope, uint32_t 
         for (uint32_t copy = 0; copy < writer->line_copies; copy++)
             put_line(writer, line, at_line, copy);
     }
-    EACH_INLINED (child, scope) {
-        uint32_t copies = call_copies(writer, scope, child, most_copies);
-        for (uint32_t copy = 0; copy < copies; copy++) {
+    for (guint i = 0; i < scope->inlined->len; i++) {
+        const ProfileScope *child = scope->inlined->pdata[i];
+        for (uint32_t copy = 0; copy < copies[i]; copy++) {
             put_location(writer->out, child->at, copy);
-            put_scope(writer, child, most_copies / copies);
+            put_scope(writer, child, most_copies / copies[i]);
         }
     }
 }

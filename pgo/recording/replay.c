@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t start, end, offset;
-    RecordedFile *file; /* NULL for memory that is no file's */
+    RecordedFile *file;
 } Mapping;
 
 /* A range and the branch that ends it, within one file. Nearly every record is one of a few thousand such steps, so
@@ -91,7 +91,9 @@ static void insert_mapping(GArray *mappings, Mapping added)
         parts[count] = g_array_index(mappings, Mapping, first);
         parts[count++].end = added.start;
     }
-    parts[count++] = added;
+    /* A JIT makes mappings of no file by the thousand. All that matters of them is what they replace. */
+    if (added.file)
+        parts[count++] = added;
     if (first < last && g_array_index(mappings, Mapping, last - 1).end > added.end) {
         Mapping cut = g_array_index(mappings, Mapping, last - 1);
         parts[count++] = (Mapping){added.end, cut.end, cut.offset + (added.end - cut.start), cut.file};

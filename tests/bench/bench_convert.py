@@ -34,7 +34,9 @@ def draw_traces(counts: str, how_many: int) -> list[Trace]:
         return dice.choices(list(weights), list(weights.values()))[0]
 
     traces = []
-    for source in dice.choices(list(branches), [sum(targets.values()) for targets in branches.values()], k=2 * how_many):
+    for source in dice.choices(
+        list(branches), [sum(targets.values()) for targets in branches.values()], k=2 * how_many
+    ):
         trace = []
         while len(trace) < 32 and source in branches:
             trace.append((source, target := pick(branches[source])))
@@ -62,7 +64,11 @@ def compare(work: Path, binary: Path, source: Path, their_command: str) -> list[
         return cost_of(ANNEAL, "convert", source, "--binary", binary, "-o", work / "ours", env=environment)
 
     ours(False)
-    jobs = {"peer": partial(cost_of, "sh", "-c", their_command), "first": partial(ours, True), "again": partial(ours, False)}
+    jobs = {
+        "peer": partial(cost_of, "sh", "-c", their_command),
+        "first": partial(ours, True),
+        "again": partial(ours, False),
+    }
     peer, first, again = (median(costs) for costs in interleave(jobs, ROUNDS).values())
     cells = [f"{peer.wall * 1000:.0f} ms, {peer.peak_bytes / 1e6:.0f} MB"]
     for cost in first, again:
@@ -78,12 +84,20 @@ def measure(name: str, work: Path) -> list[list[str]]:
     profgen = shlex.join(["llvm-profgen-19", f"--binary={binary}", f"--output={work}/theirs"])
     script = shlex.join(["perf", "script", "-i", str(data), "--show-mmap-events", "-F", "ip,brstack"]) + f" >{text}"
 
-    rows = [[name, "raw counts", *compare(work, binary, counts, f"{profgen} --unsymbolized-profile={counts} --use-offset=0")]]
+    rows = [
+        [
+            name,
+            "raw counts",
+            *compare(work, binary, counts, f"{profgen} --unsymbolized-profile={counts} --use-offset=0"),
+        ]
+    ]
     traces = draw_traces(counts.read_text(), DISTINCT_TRACES)
     for repeats in DEFAULT_CASES.get(name, [1]):
         write_perf_data(data, binary, traces, repeats)
         size = f"{repeats * len(traces):,} samples"
-        rows.append([name, f"perf.data, {size}", *compare(work, binary, data, f"{script} && {profgen} --perfscript={text}")])
+        rows.append(
+            [name, f"perf.data, {size}", *compare(work, binary, data, f"{script} && {profgen} --perfscript={text}")]
+        )
         rows.append([name, f"text, {size}", *compare(work, binary, text, f"{profgen} --perfscript={text}")])
     return rows
 

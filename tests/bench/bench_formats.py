@@ -32,7 +32,10 @@ def orders(one: Build) -> list[Path]:
 def made(name: str, command: list[object], **options: object) -> Path:
     """The cached output of a command that takes -o."""
     key = digest(*command)
-    return cached(f"binaries/{key}", lambda directory: run(*command[:2], "-o", directory / name, *command[2:], **options)) / name
+    return (
+        cached(f"binaries/{key}", lambda directory: run(*command[:2], "-o", directory / name, *command[2:], **options))
+        / name
+    )
 
 
 def llvm() -> Contest:
@@ -62,7 +65,9 @@ def layout() -> Contest:
 def rust() -> Contest:
     def compile_with(*flags: str) -> Path:
         command = ["/usr/bin/rustc", WORKLOADS / "concordance.rs", "-O", "-Ccodegen-units=1", "-Cdebuginfo=1"]
-        return made("concordance", [*command, "-Zdebug-info-for-profiling", *flags], env=os.environ | {"RUSTC_BOOTSTRAP": "1"})
+        return made(
+            "concordance", [*command, "-Zdebug-info-for-profiling", *flags], env=os.environ | {"RUSTC_BOOTSTRAP": "1"}
+        )
 
     plain = compile_with()
     profile = convert(record(plain, [[corpus("libzstd", "**/*.[ch]")]]), plain)

@@ -58,7 +58,9 @@ def main(arguments: list[str]) -> None:
             timings = time_builds(program.timed, binaries, ROUNDS)
             gains[name] = {label: gain(timings["-O2"], timings[label]) for label in list(timings)[1:]}
         labels = list(next(iter(gains.values())))
-        gains["mean"] = {label: statistics.geometric_mean(1 + one[label] for one in gains.values()) - 1 for label in labels}
+        gains["mean"] = {
+            label: statistics.geometric_mean(1 + one[label] for one in gains.values()) - 1 for label in labels
+        }
         for name, one in gains.items():
             share = one["Anneal"] / one["Instrumented"]
             rows.append([release, name, *(f"{one[label]:+.1%}" for label in labels), f"{share:.0%}"])

@@ -42,7 +42,9 @@ def measure(name: str) -> tuple[dict[str, float], list[str]]:
         "Old profile": with_profile(new, stale),
         "Old profile, salvaged": with_profile(new, stale, *SALVAGE),
     }
-    timings = time_builds(new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS)
+    timings = time_builds(
+        new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS
+    )
     drifts = [
         drift_cell(fresh, sampled(new, new_plain, samples=10000)),
         drift_cell(fresh, sampled(new, builds["Fresh profile"], samples=10000)),
@@ -65,4 +67,6 @@ def main(arguments: list[str]) -> None:
         fresh = one[labels[0]]
         rows.append([name, f"{fresh:+.1%}", *(f"{one[label]:+.1%} ({one[label] / fresh:.0%})" for label in labels[1:])])
     print_table(["Program", *labels], rows)
-    print_table(["Drift after", "The same workload", "A rebuild with the profile", "Another workload", "The release"], drifts)
+    print_table(
+        ["Drift after", "The same workload", "A rebuild with the profile", "Another workload", "The release"], drifts
+    )

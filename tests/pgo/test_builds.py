@@ -8,7 +8,10 @@ from conversion import FOR_PROFILING, INTERPRETER, OWN_FUNCTIONS, ConversionTest
 from harness import BUILD, run
 from recordings import PerfEvent, Process, Walker
 
-EDITS = [("unsigned turn)\n{\n", "unsigned turn)\n{\n    if (!turn)\n        table[0] = 0;\n"), ("#include", "\n\n#include")]
+EDITS = [
+    ("unsigned turn)\n{\n", "unsigned turn)\n{\n    if (!turn)\n        table[0] = 0;\n"),
+    ("#include", "\n\n#include"),
+]
 
 
 class BuildsTest(ConversionTest):
@@ -50,7 +53,9 @@ class BuildsTest(ConversionTest):
         old, new = self.sampled("old", INTERPRETER), self.sampled("new", self.edited_source())
         self.compare(old, new, self.work / "merged")
         merged = parse_llvm_text((self.work / "merged").read_text())
-        in_step = [{key for key in numbers if key[0] == "step" and len(key) == 2} for numbers in (merged, self.numbers(*new))]
+        in_step = [
+            {key for key in numbers if key[0] == "step" and len(key) == 2} for numbers in (merged, self.numbers(*new))
+        ]
         self.assertEqual(*in_step)
 
     def test_timer_samples_scale_the_shape_that_branch_records_give(self):

@@ -42,7 +42,9 @@ class Gcc12Test(ConversionTest):
     def test_a_hot_indirect_call_becomes_direct(self):
         binary = self.build("interpreter", gcc(self.release), "-O2", "-g", INTERPRETER)
         walker = Walker(binary, f"({OWN_FUNCTIONS})(\\..*)?")
-        pointer_calls = {address for address, (name, target, _) in walker.instructions.items() if name == "call" and not target}
+        pointer_calls = {
+            address for address, (name, target, _) in walker.instructions.items() if name == "call" and not target
+        }
         traces = []
         for trace in walker.traces(2000):
             at = next((i for i, (source, _) in enumerate(trace) if source in pointer_calls), None)
@@ -59,7 +61,9 @@ class Gcc12Test(ConversionTest):
 
     def test_the_neutral_file_makes_nothing_cold(self):
         use = [f"-fauto-profile={self.neutral(f'gcc{self.release}')}", "-fprofile-partial-training"]
-        assembly = run(gcc(self.release), "-O2", "-Werror", "-ffunction-sections", *use, "-S", "-o", "-", INTERPRETER).stdout
+        assembly = run(
+            gcc(self.release), "-O2", "-Werror", "-ffunction-sections", *use, "-S", "-o", "-", INTERPRETER
+        ).stdout
         self.assertIn(".text.scramble,", assembly)
 
 
@@ -71,7 +75,10 @@ class CxxTest(ConversionTest):
         use = [f"-fauto-profile={profile}", "-fdump-tree-optimized=stdout"]
         dump = run("g++-12", "-O2", *use, "-c", source, "-o", self.work / "object.o").stdout
         for symbol in "_ZN6SquareC2El", "_Z11median_area":
-            self.assertRegex(re.search(rf"^;; Function .*\({symbol}.*?^\}}", dump, re.M | re.S)[0].split(";; Function")[-1], r"\[count: [1-9]")
+            self.assertRegex(
+                re.search(rf"^;; Function .*\({symbol}.*?^\}}", dump, re.M | re.S)[0].split(";; Function")[-1],
+                r"\[count: [1-9]",
+            )
 
     def test_another_compilers_format_is_refused(self):
         binary = self.build("interpreter", "gcc-12", "-O2", "-g", INTERPRETER)

@@ -26,13 +26,19 @@ class GoTest(ConversionTest):
         run("strip", binary, "-o", stripped)
         walker = Walker(binary, r"main\.(serve|route|\(\*shifter\)\.hash)")
         method = walker.entries["main.(*shifter).hash"]
-        pointer_calls = {address for address, (name, target, _) in walker.instructions.items() if name == "call" and not target}
-        traces = [trace for trace in walker.traces(3000) if all(to == method for at, to in trace if at in pointer_calls)]
+        pointer_calls = {
+            address for address, (name, target, _) in walker.instructions.items() if name == "call" and not target
+        }
+        traces = [
+            trace for trace in walker.traces(3000) if all(to == method for at, to in trace if at in pointer_calls)
+        ]
         counts = self.write("counts", counts_text(traces))
 
         profile = self.convert(counts, stripped, "go")
         calls = sum(to == method for trace in traces for at, to in trace if at in pointer_calls)
-        self.assertIn(f"main.serve\nmain.(*shifter).hash\n4 {calls}\n", self.go("tool", "preprofile", "-i", profile).stdout)
+        self.assertIn(
+            f"main.serve\nmain.(*shifter).hash\n4 {calls}\n", self.go("tool", "preprofile", "-i", profile).stdout
+        )
         self.assertEqual(self.convert(counts, binary, "go").read_bytes(), profile.read_bytes())
         for decision in "inlining call to route", "PGO devirtualizing interface call h.hash to (*shifter).hash":
             self.assertIn(decision, self.decisions(profile))

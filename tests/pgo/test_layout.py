@@ -23,7 +23,9 @@ class BoltTest(ConversionTest):
             binary = self.build("interpreter", "clang-19", "-O2", kind, "-Wl,--emit-relocs", INTERPRETER)
             walker = Walker(binary, OWN_FUNCTIONS)
             traces = walker.traces(2000)
-            said = self.bolt(binary, "--pa", "-p", self.convert(self.write("counts", counts_text(traces)), binary, "bolt"))
+            said = self.bolt(
+                binary, "--pa", "-p", self.convert(self.write("counts", counts_text(traces)), binary, "bolt")
+            )
             self.assertRegex(said, r"traces mismatching disassembled function contents: 0\b")
             entries = Counter(target for trace in traces for _, target in trace)
             for name in "step", "add":

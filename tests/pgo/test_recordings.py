@@ -29,7 +29,9 @@ class BranchRecordTest(ConversionTest):
         self.assertEqual(self.numbers(self.write("recording", content), self.binary, *flags), self.expected)
 
     def samples(self, event, traces=None, process=None, start=10):
-        return b"".join(event.sample(process or self.process, trace, start + i) for i, trace in enumerate(traces or self.traces))
+        return b"".join(
+            event.sample(process or self.process, trace, start + i) for i, trace in enumerate(traces or self.traces)
+        )
 
     def data(self, event=PerfEvent(), **mapping):
         return event.mapping(self.process, 1, **mapping) + self.samples(event)
@@ -112,7 +114,9 @@ class BranchRecordTest(ConversionTest):
         early += self.samples(event, self.traces[200:], child, 400) + self.samples(event, self.traces, replaced, 1000)
         # Another CPU's buffer is written out a round later, with what happened before those samples.
         late = event.mapping(second, 150) + event.other(7, struct.pack("<IIIIQ", 300, 100, 300, 100, 350), 300, 350)
-        late += event.other(3, struct.pack("<II8s", 300, 300, b"other"), 300, 900, 0x2002) + event.mapping(replaced, 901)
+        late += event.other(3, struct.pack("<II8s", 300, 300, b"other"), 300, 900, 0x2002) + event.mapping(
+            replaced, 901
+        )
         recording = event.file(early + ROUND + late + ROUND)
         self.check(recording)
         only_second = self.numbers(self.write("second.counts", counts_text(self.traces[100:200])), self.binary)
@@ -125,7 +129,16 @@ class BranchRecordTest(ConversionTest):
         unfinished[48:56] = bytes(8)  # the size of the data, which perf writes last
         cut_text = self.text + self.process.sample_line(last)[:26]
         for content in event.file(data)[:-9], event.pipe(data)[:-9], unfinished, cut_text:
-            command = [ANNEAL, "convert", self.write("cut", content), "--binary", self.binary, "--format=text", "-o", "-"]
+            command = [
+                ANNEAL,
+                "convert",
+                self.write("cut", content),
+                "--binary",
+                self.binary,
+                "--format=text",
+                "-o",
+                "-",
+            ]
             result = run(*command)
             self.assertIn("cut off", result.stderr)
             self.assertEqual(parse_llvm_text(result.stdout)["step", "head"], self.expected["step", "head"])
@@ -156,18 +169,27 @@ class BranchRecordTest(ConversionTest):
             [f"--binary={self.binary}", f"--profile={data}", f"--out={out}", "--profiler=perf", "--use_lbr=true"],
         ):
             run(ANNEAL, "convert", *flags)
-            self.assertEqual(parse_llvm_text(run("llvm-profdata-19", "merge", "--sample", "--text", out).stdout), self.expected)
+            self.assertEqual(
+                parse_llvm_text(run("llvm-profdata-19", "merge", "--sample", "--text", out).stdout), self.expected
+            )
             out.unlink()
 
     def test_the_order_of_inputs_does_not_matter(self):
         event = PerfEvent()
         parts = self.traces[:150], self.traces[150:]
-        a, b = (self.write(f"part{len(part)}", event.file(event.mapping(self.process, 1) + self.samples(event, part))) for part in parts)
-        self.assertEqual(self.convert(a, self.binary, "llvm", b).read_bytes(), self.convert(b, self.binary, "llvm", a).read_bytes())
+        a, b = (
+            self.write(f"part{len(part)}", event.file(event.mapping(self.process, 1) + self.samples(event, part)))
+            for part in parts
+        )
+        self.assertEqual(
+            self.convert(a, self.binary, "llvm", b).read_bytes(), self.convert(b, self.binary, "llvm", a).read_bytes()
+        )
 
     def test_misuse(self):
         text = self.write("perf.txt", self.text)
-        self.assertIn("did you mean 'llvm-text'", self.refusal(text, "--binary", self.binary, "--format=lvm-txt", status=2))
+        self.assertIn(
+            "did you mean 'llvm-text'", self.refusal(text, "--binary", self.binary, "--format=lvm-txt", status=2)
+        )
         self.assertIn("use the format llvm", self.refusal(text, "--binary", self.binary, "--format=gcc13"))
         self.assertIn("--binary is missing", self.refusal(text, status=2))
         self.assertIn("destroy", run(ANNEAL, "convert", text, "--binary", self.binary, "-o", text, check=False).stderr)
@@ -197,13 +219,17 @@ class RealPerfTest(ConversionTest):
             with self.subTest(flags=flags):
                 recording = self.record(*flags)
                 script = run("perf", "script", "-i", recording, "-G", "-F", "event,ip,sym,dso").stdout
-                samples = [line.split()[2] for line in script.splitlines() if str(self.binary) in line and "cpu-clock" in line]
+                samples = [
+                    line.split()[2] for line in script.splitlines() if str(self.binary) in line and "cpu-clock" in line
+                ]
                 result = run(ANNEAL, "convert", recording, "--binary", self.binary, "--format=text", "-o", "-")
                 self.assertIn(f"from {len(samples)} samples, 0 of them", result.stderr)
                 numbers = parse_llvm_text(result.stdout)
                 total = sum(count for key, count in numbers.items() if key[1:] == ("total",))
                 for name in "step", "scramble", "local_sum":
-                    self.assertAlmostEqual(numbers[name, "total"] / total, samples.count(name) / len(samples), delta=0.01)
+                    self.assertAlmostEqual(
+                        numbers[name, "total"] / total, samples.count(name) / len(samples), delta=0.01
+                    )
                     self.assertGreater(numbers[name, "head"], 0)
 
     def test_default_text_gives_the_same_shares(self):
