@@ -56,6 +56,11 @@ static void batch_binary_free(gpointer data)
     g_free(binary);
 }
 
+static void reading_clear(gpointer reading)
+{
+    g_free(((Reading *)reading)->name);
+}
+
 Batch *batch_new(void)
 {
     Batch *batch = g_new0(Batch, 1);
@@ -67,6 +72,11 @@ Batch *batch_new(void)
     batch->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     batch->dropped = tally_new();
     batch->binaries = g_ptr_array_new_with_free_func(batch_binary_free);
+    batch->stacks = stacks_new();
+    batch->jobs = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    batch->telemetry = g_array_new(FALSE, FALSE, sizeof(Reading));
+    g_array_set_clear_func(batch->telemetry, reading_clear);
+    batch->cpu_model = g_strdup("");
     return batch;
 }
 
@@ -81,6 +91,10 @@ void batch_free(Batch *batch)
     g_hash_table_unref(batch->labels);
     g_array_unref(batch->dropped);
     g_ptr_array_unref(batch->binaries);
+    stacks_free(batch->stacks);
+    g_array_unref(batch->jobs);
+    g_array_unref(batch->telemetry);
+    g_free(batch->cpu_model);
     g_free(batch);
 }
 
@@ -102,6 +116,12 @@ BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path)
     binary->counts = counts_new();
     g_ptr_array_add(batch->binaries, binary);
     return binary;
+}
+
+void batch_add_reading(Batch *batch, const char *name, double value)
+{
+    Reading reading = {g_strdup(name), value};
+    g_array_append_val(batch->telemetry, reading);
 }
 
 void batch_scale_traces(Batch *batch, double traced_ns)

@@ -4,6 +4,7 @@
 #include "base/build_id.h"
 #include "base/cursor.h"
 #include "wire/counts.h"
+#include "wire/stacks.h"
 
 enum {
     BATCH_ID_BYTES = 16,
@@ -41,6 +42,12 @@ typedef struct {
     Counts *counts;
 } BatchBinary;
 
+/* One figure of a host over a window. docs/sampler.md lists the names. */
+typedef struct {
+    char *name;
+    double value; /* finite */
+} Reading;
+
 /* Strings are valid UTF-8 and never NULL. samples_taken is the binaries' samples plus the total of dropped. */
 typedef struct {
     uint8_t id[BATCH_ID_BYTES]; /* random; the server counts an id once */
@@ -54,6 +61,13 @@ typedef struct {
     uint64_t samples_taken;
     GArray *dropped;     /* Tally */
     GPtrArray *binaries; /* BatchBinary, one for each build-id */
+
+    /* The fields above describe the samples that profiles are made from. These have their own accounts. */
+    Stacks *stacks;
+    GArray *jobs; /* uint64_t: the jobs that selected this service during the window */
+    /* Once a window, a whole-host sampler sends these two in a batch of their own, whose service is empty. */
+    GArray *telemetry; /* Reading */
+    char *cpu_model;
 } Batch;
 
 /* An empty batch with a fresh id. */
@@ -65,6 +79,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 void batch_set_text(char **field, const char *text);
 /* Appends an empty entry, which the batch owns. */
 BatchBinary *batch_add_binary(Batch *batch, const BuildId *id, const char *path);
+void batch_add_reading(Batch *batch, const char *name, double value);
 
 /* Gives ranges and branches that were counted in any unit the unit of wire/counts.h: it scales them all by one factor,
  * so that together they weigh the CPU time of the batch's traced samples. */

@@ -1,28 +1,14 @@
 /* Batches to and from bytes. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <zstd.h>
 
 #include "wire/batch.h"
 #include "wire/counts_codec.h"
+#include "wire/stacks_codec.h"
 
 enum { BATCH_VERSION = 1 };
-
-/* Above anything real, and low enough that the sums over a batch cannot overflow. */
-static const uint64_t MAX_SAMPLES = UINT64_C(1) << 40;
-/* Times are stored as signed numbers. */
-static const uint64_t MAX_NANOSECONDS = INT64_MAX;
-
-static Pb__Tally **tally_to_message(const GArray *tally, size_t *length, Arena *arena)
-{
-    Pb__Tally **lines = arena_array(arena, *length = tally->len, sizeof(void *));
-    for (guint i = 0; i < tally->len; i++) {
-        lines[i] = arena_message(arena, &pb__tally__descriptor);
-        lines[i]->reason = g_array_index(tally, Tally, i).reason;
-        lines[i]->count = g_array_index(tally, Tally, i).count;
-    }
-    return lines;
-}
 
 static Pb__Label **labels_to_message(GHashTable *labels, size_t *length, Arena *arena)
 {
@@ -69,19 +55,17 @@ GBytes *batch_encode(const Batch *batch)
     message.binaries = arena_array(arena, message.n_binaries = batch->binaries->len, sizeof(void *));
     for (guint i = 0; i < batch->binaries->len; i++)
         message.binaries[i] = binary_to_message(batch->binaries->pdata[i], arena);
+    message.stacks = stacks_to_message(batch->stacks, arena);
+    message.n_jobs = batch->jobs->len;
+    message.jobs = (uint64_t *)batch->jobs->data;
+    message.cpu_model = batch->cpu_model;
+    message.telemetry = arena_array(arena, message.n_telemetry = batch->telemetry->len, sizeof(void *));
+    for (guint i = 0; i < batch->telemetry->len; i++) {
+        message.telemetry[i] = arena_message(arena, &pb__reading__descriptor);
+        message.telemetry[i]->name = g_array_index(batch->telemetry, Reading, i).name;
+        message.telemetry[i]->value = g_array_index(batch->telemetry, Reading, i).value;
+    }
     return frame_pack(&message.base);
-}
-
-static bool check_limit(const char *what, uint64_t value, uint64_t limit, GError **error)
-{
-    return value <= limit || error_fail(error, ANNEAL_ERROR_TOO_LARGE, NULL,
-                                        "it has %" PRIu64 " %s, past the limit of %" PRIu64, value, what, limit);
-}
-
-static bool check_text(const char *text, GError **error)
-{
-    return check_limit("bytes in one string", strlen(text), BATCH_MAX_TEXT, error) &&
-           (g_utf8_validate(text, -1, NULL) || error_fail(error, ANNEAL_ERROR_INVALID, NULL, "a string is not UTF-8"));
 }
 
 static bool read_text(char **field, const char *text, GError **error)
@@ -89,18 +73,6 @@ static bool read_text(char **field, const char *text, GError **error)
     if (!check_text(text, error))
         return false;
     batch_set_text(field, text);
-    return true;
-}
-
-static bool read_tally(GArray *tally, Pb__Tally *const *lines, size_t length, GError **error)
-{
-    if (!check_limit("reasons in one tally", length, BATCH_MAX_LABELS, error))
-        return false;
-    for (size_t i = 0; i < length; i++) {
-        if (!check_text(lines[i]->reason, error) || !check_limit("samples", lines[i]->count, MAX_SAMPLES, error))
-            return false;
-        tally_add(tally, lines[i]->reason, lines[i]->count);
-    }
     return true;
 }
 
@@ -121,9 +93,9 @@ static BatchBinary *read_binary(Batch *batch, const Pb__Binary *message, GError 
 {
     BuildId id;
     if (!build_id_from_bytes(&id, message->build_id.data, message->build_id.len, error) ||
-        !check_text(message->path, error) || !check_limit("samples", message->samples, MAX_SAMPLES, error) ||
+        !check_text(message->path, error) || !check_limit("samples", message->samples, FIELD_MAX_SAMPLES, error) ||
         !check_limit("traced samples in a binary", message->traced, message->samples, error) ||
-        !check_limit("nanoseconds of CPU time", message->cpu_ns, MAX_NANOSECONDS, error))
+        !check_limit("nanoseconds of CPU time", message->cpu_ns, FIELD_MAX_NANOSECONDS, error))
         return NULL;
     BatchBinary *binary = batch_add_binary(batch, &id, message->path);
     binary->samples = message->samples;
@@ -161,16 +133,32 @@ static bool read_header(Batch *batch, const Pb__Batch *message, GError **error)
         return error_fail(error, ANNEAL_ERROR_INVALID, "upgrade anneal", "a newer sampler wrote it");
     if (message->version == 0 || message->id.len != BATCH_ID_BYTES)
         return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "it has no version or no id");
-    if (message->start_ns > message->end_ns || message->end_ns > MAX_NANOSECONDS)
+    if (message->start_ns > message->end_ns || message->end_ns > FIELD_MAX_NANOSECONDS)
         return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its time window is impossible");
     memcpy(batch->id, message->id.data, BATCH_ID_BYTES);
     batch->start_ns = message->start_ns;
     batch->end_ns = message->end_ns;
     batch->source = message->source;
     batch->period = message->period;
-    return check_limit("events a sample", message->period, MAX_NANOSECONDS, error) &&
+    return check_limit("events a sample", message->period, FIELD_MAX_NANOSECONDS, error) &&
            read_text(&batch->host, message->host, error) && read_text(&batch->service, message->service, error) &&
            read_text(&batch->arch, message->arch, error) && read_text(&batch->event, message->event, error);
+}
+
+static bool read_host_facts(Batch *batch, const Pb__Batch *message, GError **error)
+{
+    if (!check_limit("jobs", message->n_jobs, BATCH_MAX_LABELS, error) ||
+        !check_limit("readings", message->n_telemetry, BATCH_MAX_LABELS, error))
+        return false;
+    g_array_append_vals(batch->jobs, message->jobs, message->n_jobs);
+    for (size_t i = 0; i < message->n_telemetry; i++) {
+        if (!check_text(message->telemetry[i]->name, error))
+            return false;
+        if (!isfinite(message->telemetry[i]->value))
+            return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its reading %zu is not a number", i);
+        batch_add_reading(batch, message->telemetry[i]->name, message->telemetry[i]->value);
+    }
+    return read_text(&batch->cpu_model, message->cpu_model, error);
 }
 
 static bool read_batch(Batch *batch, GBytes *bytes, GError **error)
@@ -180,7 +168,8 @@ static bool read_batch(Batch *batch, GBytes *bytes, GError **error)
     g_autoptr(Arena) arena = arena_new();
     const Pb__Batch *message = frame_unpack(bytes, &pb__batch__descriptor, BATCH_MAX_UNPACKED_BYTES, arena, error);
     return message && read_header(batch, message, error) && read_labels(batch, message, error) &&
-           read_samples(batch, message, error);
+           read_samples(batch, message, error) && read_host_facts(batch, message, error) &&
+           stacks_read_message(batch->stacks, message->stacks, error);
 }
 
 Batch *batch_decode(GBytes *bytes, GError **error)

@@ -1,0 +1,133 @@
+#include "wire/stacks.h"
+
+#include <string.h>
+
+#include "wire/batch.h"
+
+const char *stack_end_name(StackEnd end)
+{
+    static const char *const names[STACK_ENDS] = {
+        [STACK_COMPLETE] = "complete",      [STACK_NOT_LOADED] = "unwind table not loaded yet",
+        [STACK_NO_RULE] = "no unwind rule", [STACK_UNREADABLE] = "stack not readable",
+        [STACK_TOO_DEEP] = "too deep",
+    };
+    return names[end];
+}
+
+static guint frame_hash(gconstpointer key)
+{
+    const StackFrame *frame = key;
+    if (frame->name)
+        return g_str_hash(frame->name);
+    return (guint)((frame->address + ((uint64_t)frame->module << 40)) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+static gboolean frame_equal(gconstpointer left, gconstpointer right)
+{
+    const StackFrame *a = left, *b = right;
+    return a->kind == b->kind && a->module == b->module && a->address == b->address && g_strcmp0(a->name, b->name) == 0;
+}
+
+static void frame_free(gpointer frame)
+{
+    g_free(((StackFrame *)frame)->name);
+    g_free(frame);
+}
+
+static void module_clear(gpointer module)
+{
+    g_free(((StackModule *)module)->path);
+}
+
+static void event_stacks_free(gpointer data)
+{
+    EventStacks *event = data;
+    g_free(event->event);
+    g_array_unref(event->stacks);
+    g_array_unref(event->frames);
+    g_array_unref(event->dropped);
+    g_free(event);
+}
+
+Stacks *stacks_new(void)
+{
+    Stacks *stacks = g_new0(Stacks, 1);
+    stacks->modules = g_array_new(FALSE, FALSE, sizeof(StackModule));
+    g_array_set_clear_func(stacks->modules, module_clear);
+    stacks->frames = g_ptr_array_new_with_free_func(frame_free);
+    stacks->events = g_ptr_array_new_with_free_func(event_stacks_free);
+    stacks->module_numbers = g_hash_table_new_full(build_id_hash, build_id_equal, g_free, NULL);
+    stacks->frame_numbers = g_hash_table_new(frame_hash, frame_equal);
+    return stacks;
+}
+
+void stacks_free(Stacks *stacks)
+{
+    if (!stacks)
+        return;
+    g_hash_table_unref(stacks->module_numbers);
+    g_hash_table_unref(stacks->frame_numbers);
+    g_array_unref(stacks->modules);
+    g_ptr_array_unref(stacks->frames);
+    g_ptr_array_unref(stacks->events);
+    g_free(stacks);
+}
+
+uint32_t stacks_module(Stacks *stacks, const BuildId *id, const char *path)
+{
+    gpointer number;
+    if (g_hash_table_lookup_extended(stacks->module_numbers, id, NULL, &number))
+        return GPOINTER_TO_UINT(number);
+    StackModule module = {.id = *id};
+    batch_set_text(&module.path, path);
+    g_hash_table_insert(stacks->module_numbers, g_memdup2(id, sizeof *id), GUINT_TO_POINTER(stacks->modules->len));
+    g_array_append_val(stacks->modules, module);
+    return stacks->modules->len - 1;
+}
+
+static uint32_t intern_frame(Stacks *stacks, StackFrame frame)
+{
+    gpointer number;
+    if (g_hash_table_lookup_extended(stacks->frame_numbers, &frame, NULL, &number))
+        return GPOINTER_TO_UINT(number);
+    StackFrame *copy = g_memdup2(&frame, sizeof frame);
+    copy->name = g_strdup(frame.name);
+    g_hash_table_insert(stacks->frame_numbers, copy, GUINT_TO_POINTER(stacks->frames->len));
+    g_ptr_array_add(stacks->frames, copy);
+    return stacks->frames->len - 1;
+}
+
+uint32_t stacks_native_frame(Stacks *stacks, uint32_t module, uint64_t address)
+{
+    return intern_frame(stacks, (StackFrame){.kind = FRAME_NATIVE, .module = module, .address = address});
+}
+
+uint32_t stacks_named_frame(Stacks *stacks, FrameKind kind, const char *name)
+{
+    g_autofree char *valid = NULL;
+    batch_set_text(&valid, name);
+    return intern_frame(stacks, (StackFrame){.kind = kind, .name = valid});
+}
+
+EventStacks *stacks_event(Stacks *stacks, const char *name)
+{
+    for (guint i = 0; i < stacks->events->len; i++) {
+        EventStacks *event = stacks->events->pdata[i];
+        if (strcmp(event->event, name) == 0)
+            return event;
+    }
+    EventStacks *event = g_new0(EventStacks, 1);
+    batch_set_text(&event->event, name);
+    event->stacks = g_array_new(FALSE, FALSE, sizeof(Stack));
+    event->frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    event->dropped = tally_new();
+    g_ptr_array_add(stacks->events, event);
+    return event;
+}
+
+void event_stacks_add(EventStacks *event, const uint32_t *frames, Stack stack)
+{
+    stack.first = event->frames->len;
+    g_array_append_vals(event->frames, frames, stack.depth);
+    g_array_append_val(event->stacks, stack);
+}

@@ -1,0 +1,84 @@
+/* Call stacks with their weights, for each event that was sampled. */
+#pragma once
+
+#include "base/build_id.h"
+
+enum { STACK_MAX_DEPTH = 512, STACKS_MAX_EVENTS = 64 };
+
+/* The two events whose values are nanoseconds. Any other is a counter, named as libpfm4 names it. */
+#define EVENT_CPU "cpu"
+#define EVENT_OFF_CPU "off-cpu"
+
+/* The numbers of these two are part of the wire format. */
+typedef enum {
+    FRAME_NATIVE = 0, /* an address in a module */
+    FRAME_KERNEL = 1, /* a kernel function, named on the host */
+    FRAME_NAMED = 2,  /* other code that only the host can name, such as "[jit]" */
+    FRAME_KINDS,
+} FrameKind;
+
+typedef enum {
+    STACK_COMPLETE = 0,   /* it reaches its thread's root */
+    STACK_NOT_LOADED = 1, /* the last frame's unwind table was not loaded yet */
+    STACK_NO_RULE = 2,    /* the last frame has no unwind rule that can be followed */
+    STACK_UNREADABLE = 3, /* the stack's memory was absent, or led outside any code */
+    STACK_TOO_DEEP = 4,
+    STACK_ENDS,
+} StackEnd;
+
+/* A short lower-case phrase for people. */
+const char *stack_end_name(StackEnd end);
+
+typedef struct {
+    BuildId id;
+    char *path; /* where the host found it; a hint for people, never opened */
+} StackModule;
+
+typedef struct {
+    FrameKind kind;
+    uint32_t module; /* native frames: an index into Stacks.modules */
+    /* Native frames: the ELF virtual address to look up, as it is. In a caller, it lies inside the call. */
+    uint64_t address;
+    char *name; /* NULL in native frames */
+} StackFrame;
+
+typedef struct {
+    uint32_t first, depth; /* its frames are EventStacks.frames[first] and on, leaf first; depth is at least 1 */
+    StackEnd end;
+    uint64_t samples;
+    uint64_t value; /* nanoseconds, or a counter's events, already scaled for the rate and for multiplexing */
+} Stack;
+
+typedef struct {
+    char *event;
+    GArray *stacks;  /* Stack; equal ones may repeat */
+    GArray *frames;  /* uint32_t: indexes into Stacks.frames */
+    GArray *dropped; /* Tally of the samples that gave no stack */
+} EventStacks;
+
+/* Read the arrays freely, and add to them through the functions below. */
+typedef struct {
+    GArray *modules;   /* StackModule, each build-id once */
+    GPtrArray *frames; /* StackFrame, each once */
+    GPtrArray *events; /* EventStacks, each event once */
+    GHashTable *module_numbers, *frame_numbers;
+} Stacks;
+
+Stacks *stacks_new(void);
+void stacks_free(Stacks *stacks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
+
+/* These find or add, and return an index. Text is made valid as by batch_set_text. */
+uint32_t stacks_module(Stacks *stacks, const BuildId *id, const char *path);
+uint32_t stacks_native_frame(Stacks *stacks, uint32_t module, uint64_t address);
+uint32_t stacks_named_frame(Stacks *stacks, FrameKind kind, const char *name);
+/* Finds or adds. The result belongs to stacks. */
+EventStacks *stacks_event(Stacks *stacks, const char *name);
+
+/* Appends a stack of stack.depth frames, leaf first. stack.first is ignored. */
+void event_stacks_add(EventStacks *event, const uint32_t *frames, Stack stack);
+
+static inline const uint32_t *stack_frames(const EventStacks *event, const Stack *stack)
+{
+    return &g_array_index(event->frames, uint32_t, stack->first);
+}
