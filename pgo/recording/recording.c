@@ -68,6 +68,9 @@ static bool check_is_text(const Input *input, Cursor start, GError **error)
         return error_fail(error, ANNEAL_ERROR_INVALID, "save it as UTF-8", "%s is text in UTF-16", input->name);
     if (starts_with(start, "\x1f\x8b"))
         return error_fail(error, ANNEAL_ERROR_INVALID, "unpack it first", "%s is compressed with gzip", input->name);
+    if (memchr(start.at, '\r', cursor_remaining(&start)) && !memchr(start.at, '\n', cursor_remaining(&start)))
+        return error_fail(error, ANNEAL_ERROR_INVALID, "save it with LF or CRLF", "the lines of %s end with CR alone",
+                          input->name);
     if (cursor_at_end(&start) || memchr(start.at, '\0', MIN(cursor_remaining(&start), SNIFFED_BYTES)))
         return error_fail(error, ANNEAL_ERROR_INVALID, WHAT_TO_GIVE, "%s is %s", input->name,
                           cursor_at_end(&start) ? "empty" : "not a recording");
