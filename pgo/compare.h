@@ -7,7 +7,8 @@
 /* From 0, when a compiler would learn the same from both, to 1, when they share nothing or differ in flavor. */
 double profile_drift(const Profile *published, const Profile *candidate);
 
-/* Whether a drift is more than sampling noise and a rebuild explain, for a candidate made from that many samples. */
+/* Whether a drift is more than sampling noise and a rebuild explain, for a candidate made from that many samples,
+ * traced or not. */
 bool profile_drift_is_real(double drift, uint64_t candidate_samples);
 
 /* The share of profile's execution, 0 to 1, that is in functions which this build still has, unchanged. */

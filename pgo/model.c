@@ -119,8 +119,8 @@ static inline bool find_entry(const ProfileScope *scope, guint length, EntryOrde
                               const char *name, guint *position)
 {
     guint low = 0, high = length;
-    while (low < high) {
-        *position = low + (high - low) / 2;
+    /* Entries mostly come in order, so the last is tried first. */
+    for (*position = length - 1; low < high; *position = low + (high - low) / 2) {
         int order = order_of(scope, *position, at, name);
         if (order == 0)
             return true;
@@ -197,6 +197,26 @@ static Location rebase(const ProfileScope *into, const ProfileScope *from, Locat
     return at;
 }
 
+/* Lines of one function are mostly the same in both, so they are walked side by side and seldom searched for. */
+static void add_lines(ProfileScope *into, const ProfileScope *from, double weight)
+{
+    if (!into->lines->len && into->start_line == from->start_line) {
+        g_array_append_vals(into->lines, from->lines->data, from->lines->len);
+        EACH_ITEM (ProfileLine, line, into->lines)
+            line->count = saturating_scale(line->count, weight);
+        return;
+    }
+    guint next = 0;
+    EACH_ITEM (const ProfileLine, line, from->lines) {
+        Location at = rebase(into, from, line->at);
+        bool is_next = next < into->lines->len && line_order(into, next, at, NULL) == 0;
+        ProfileLine *sum = is_next ? &g_array_index(into->lines, ProfileLine, next) : scope_line(into, at);
+        next = (guint)(sum - (ProfileLine *)into->lines->data) + 1;
+        sum->count = saturating_add(sum->count, saturating_scale(line->count, weight));
+        sum->columns |= line->columns;
+    }
+}
+
 void scope_add_body(Profile *profile, ProfileScope *into, const ProfileScope *from, double weight)
 {
     if (!into->start_line)
@@ -204,11 +224,7 @@ void scope_add_body(Profile *profile, ProfileScope *into, const ProfileScope *fr
     if (!into->checksum)
         into->checksum = from->checksum;
     into->total = saturating_add(into->total, saturating_scale(from->total, weight));
-    EACH_ITEM (const ProfileLine, line, from->lines) {
-        ProfileLine *sum = scope_line(into, rebase(into, from, line->at));
-        sum->count = saturating_add(sum->count, saturating_scale(line->count, weight));
-        sum->columns |= line->columns;
-    }
+    add_lines(into, from, weight);
     EACH_ITEM (const ProfileCall, call, from->calls) {
         scope_add_call(into, rebase(into, from, call->at), profile_intern(profile, call->callee),
                        saturating_scale(call->count, weight));

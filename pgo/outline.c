@@ -13,22 +13,31 @@ static void raise_line(ProfileScope *own, const ProfileScope *scope, Location at
     line->columns |= columns;
 }
 
+typedef struct {
+    Outline *outline;
+    ProfileScope own; /* the outline of one scope; reused for each */
+} Flattener;
+
 static void add_scope(const ProfileScope *scope, void *data)
 {
-    Outline *outline = data;
+    Outline *outline = ((Flattener *)data)->outline;
+    ProfileScope *own = &((Flattener *)data)->own;
     if (!scope->lines->len && !scope->inlined->len)
         return;
-    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(ProfileLine));
-    g_autoptr(GArray) no_calls = g_array_new(false, false, sizeof(ProfileCall));
-    ProfileScope own = {
-        .checksum = scope->checksum, .total = scope_own_total(scope), .lines = lines, .calls = no_calls};
+    g_array_set_size(own->lines, 0);
+    own->checksum = scope->checksum;
+    own->total = scope_own_total(scope);
     EACH_ITEM (const ProfileLine, line, scope->lines)
-        raise_line(&own, scope, line->at, line->count, line->columns);
+        raise_line(own, scope, line->at, line->count, line->columns);
     EACH_INLINED (child, scope)
-        raise_line(&own, scope, child->at, scope_entry_count(child), child->columns);
-    Profile *flat = outline->flat;
-    scope_add_body(flat, profile_function(flat, profile_intern(flat, scope->function)), &own, 1);
-    outline->total += (double)own.total;
+        raise_line(own, scope, child->at, scope_entry_count(child), child->columns);
+    ProfileScope *sum = g_hash_table_lookup(outline->by_name, scope->function);
+    if (!sum) {
+        sum = profile_function(outline->flat, profile_intern(outline->flat, scope->function));
+        g_hash_table_insert(outline->by_name, (char *)scope->function, sum);
+    }
+    scope_add_body(outline->flat, sum, own, 1);
+    outline->total += (double)own->total;
 
     const ProfileScope *heaviest = g_hash_table_lookup(outline->heaviest, scope->function);
     if (scope->total > (heaviest ? heaviest->total : 0))
@@ -38,21 +47,25 @@ static void add_scope(const ProfileScope *scope, void *data)
 Outline *outline_new(const Profile *profile)
 {
     Outline *outline = g_new(Outline, 1);
-    *outline = (Outline){profile_new(profile->flavor), g_hash_table_new(g_str_hash, g_str_equal), 0};
-    profile_each_scope(profile, add_scope, outline);
+    *outline = (Outline){profile_new(profile->flavor), g_hash_table_new(g_str_hash, g_str_equal),
+                         g_hash_table_new(g_str_hash, g_str_equal), 0};
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(ProfileLine));
+    g_autoptr(GArray) no_calls = g_array_new(false, false, sizeof(ProfileCall));
+    profile_each_scope(profile, add_scope, &(Flattener){outline, {.lines = lines, .calls = no_calls}});
     return outline;
 }
 
 void outline_free(Outline *outline)
 {
     profile_free(outline->flat);
+    g_hash_table_unref(outline->by_name);
     g_hash_table_unref(outline->heaviest);
     g_free(outline);
 }
 
 const ProfileScope *outline_function(const Outline *outline, const char *name)
 {
-    return g_tree_lookup(outline->flat->functions, name);
+    return g_hash_table_lookup(outline->by_name, name);
 }
 
 double outline_share(const Outline *outline, const char *name)

@@ -6,6 +6,7 @@
 
 typedef struct {
     Profile *flat;        /* a scope for each function, with one line for each offset and nothing inlined */
+    GHashTable *by_name;  /* the same scopes, found faster */
     GHashTable *heaviest; /* name to the scope of the original profile where that function ran most, if it ran */
     double total;         /* of all functions */
 } Outline;

@@ -147,6 +147,10 @@ static bool decode_body(Decoder *decoder, const ScopeRow *own, ProfileScope *sco
     scope->checksum = own->checksum;
     scope->head = own->head;
     scope->total = own->total;
+    if (!scope->lines->len && own->line_count <= decoder->message->n_lines / WIDTH(LineRow)) {
+        g_array_unref(scope->lines);
+        scope->lines = g_array_sized_new(false, false, sizeof(ProfileLine), own->line_count);
+    }
     for (uint64_t i = 0; i < own->line_count; i++) {
         LineRow row;
         if (!TAKE_ROW(decoder, lines, row))
