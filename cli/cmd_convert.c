@@ -7,9 +7,11 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/convert_options.h"
+#include "pgo/compare.h"
 #include "pgo/merge.h"
 #include "pgo/recording.h"
 #include "symbolizer/local_index.h"
+#include "symbolizer/sym_check.h"
 
 /* What the inputs hold of one build, and of everything else. */
 typedef struct {
@@ -78,9 +80,31 @@ static void report_drops(const ProfileUsage *usage)
     }
 }
 
+static bool fit(Profile **profile, const char *newer_build, GError **error)
+{
+    g_autoptr(SymIndex) index = local_index_open(newer_build, NULL, error);
+    if (!index || !sym_check_for_profiles(sym_index_info(index), error))
+        return false;
+    ProfileFlavor own = profile_flavor(*profile), other = profile_flavor_of_build(sym_index_info(index));
+    if (!profile_flavor_equal(own, other))
+        return error_fail(error, ANNEAL_ERROR_INVALID, "build it with the same compiler and flags",
+                          "%s is a build for %s, and the samples are for %s", newer_build,
+                          profile_flavor_name(other).text, profile_flavor_name(own).text);
+    g_autoptr(Profile) old = *profile;
+    *profile = profile_fit(old, index);
+    log_message("%.0f%% of the profile matched %s; after moving its lines, %.0f%% does",
+                100 * profile_match(old, index), newer_build, 100 * profile_match(*profile, index));
+    return true;
+}
+
 static GBytes *make_output(const ConvertOptions *options, const ProfileFormat *format, Counts *counts,
                            const SymIndex *index, GError **error)
 {
+    if (format->from_counts && options->newer_build) {
+        error_set(error, ANNEAL_ERROR_USAGE, "leave out --fit-to", "the format %s fits only the sampled build",
+                  format->name);
+        return NULL;
+    }
     if (format->from_counts)
         return profile_format_write_counts(format, counts, index, error);
     ProfileUsage usage;
@@ -90,6 +114,8 @@ static GBytes *make_output(const ConvertOptions *options, const ProfileFormat *f
         return NULL;
     }
     report_drops(&usage);
+    if (options->newer_build && !fit(&profile, options->newer_build, error))
+        return NULL;
     g_autoptr(Profile) trimmed = options->trim ? profile_trim(profile) : NULL;
     return profile_format_write(format, trimmed ? trimmed : profile, error);
 }
@@ -103,7 +129,8 @@ static bool is_same_file(const char *a, const char *b)
 
 static bool check_output_is_no_input(const ConvertOptions *options, GError **error)
 {
-    bool clashes = is_same_file(options->binary, options->output) || is_same_file(options->debug, options->output);
+    bool clashes = is_same_file(options->binary, options->output) || is_same_file(options->debug, options->output) ||
+                   is_same_file(options->newer_build, options->output);
     for (guint i = 0; i < options->inputs->len; i++)
         clashes |= is_same_file(options->inputs->pdata[i], options->output);
     return !clashes || error_fail(error, ANNEAL_ERROR_USAGE, "give -o another name",

@@ -12,6 +12,7 @@ void convert_options_free(ConvertOptions *options)
     g_free(options->debug);
     g_free(options->output);
     g_free(options->recorded_name);
+    g_free(options->newer_build);
     g_free(options);
 }
 
@@ -128,6 +129,8 @@ ConvertOptions *convert_options_parse(int argc, char **argv, GError **error)
         {"debug", 0, 0, G_OPTION_ARG_FILENAME, &options->debug, "Its separate debug file", "FILE"},
         {"format", 0, 0, G_OPTION_ARG_CALLBACK, take_format, "What to write (default: what its compiler reads)", "F"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output, "Where to write it; - is standard output", "FILE"},
+        {"fit-to", 0, 0, G_OPTION_ARG_FILENAME, &options->newer_build,
+         "A build of newer source, to whose lines the counts are moved", "FILE"},
         {"trim", 0, 0, G_OPTION_ARG_NONE, &options->trim, "Leave out cold detail, as the server does", NULL},
         {"pid", 0, 0, G_OPTION_ARG_INT, &options->pid, "Use only this process of a perf recording", "PID"},
         {"profiled-binary-name", 0, 0, G_OPTION_ARG_FILENAME, &options->recorded_name,

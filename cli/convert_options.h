@@ -5,7 +5,7 @@
 
 typedef struct {
     GPtrArray *inputs; /* paths */
-    char *binary, *debug, *output, *recorded_name;
+    char *binary, *debug, *output, *recorded_name, *newer_build;
     const ProfileFormat *format; /* NULL for the one that the binary's compiler reads */
     int pid;
     gboolean trim, ignore_build_id;

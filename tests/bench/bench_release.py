@@ -6,8 +6,9 @@ import json
 import statistics
 from pathlib import Path
 
-from builds import FOR_PROFILING, Build, build, convert, gain, record, time_builds
-from harness import BUILD, run
+from builds import FOR_PROFILING, Build, build, convert, digest, gain, record, time_builds
+from downloads import cached
+from harness import ANNEAL, BUILD, run
 from measure import print_table, progress
 from programs import PROGRAMS, Program
 
@@ -22,8 +23,17 @@ def sampled(program: Program, one: Build, timed: bool = False, samples: int = 60
     return record(one.binary(), program.timed if timed else program.training, samples=samples), one.binary()
 
 
-def with_profile(program: Program, source: tuple[Path, Path], *flags: str) -> Build:
-    return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={convert(*source)}", *flags])
+def with_profile(program: Program, profile: Path, *flags: str) -> Build:
+    return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={profile}", *flags])
+
+
+def fitted(source: tuple[Path, Path], newer_build: Path) -> Path:
+    """What the server serves once the newer build is registered, before it has any samples."""
+
+    def write(directory: Path) -> None:
+        run(ANNEAL, "convert", source[0], "--binary", source[1], "--fit-to", newer_build, "-o", directory / "profile")
+
+    return cached(f"profiles/fitted-{digest(ANNEAL, *source, newer_build)}", write) / "profile"
 
 
 def drift_cell(published: tuple[Path, Path], candidate: tuple[Path, Path]) -> str:
@@ -38,9 +48,10 @@ def measure(name: str) -> tuple[dict[str, float], list[str]]:
     stale, fresh = sampled(old, old_plain), sampled(new, new_plain)
     builds = {
         "-O2": new_plain,
-        "Fresh profile": with_profile(new, fresh),
-        "Old profile": with_profile(new, stale),
-        "Old profile, salvaged": with_profile(new, stale, *SALVAGE),
+        "Fresh profile": with_profile(new, convert(*fresh)),
+        "Old profile": with_profile(new, convert(*stale)),
+        "Old profile, salvaged": with_profile(new, convert(*stale), *SALVAGE),
+        "Old profile, fitted": with_profile(new, fitted(stale, new_plain.binary())),
     }
     timings = time_builds(
         new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS

@@ -58,6 +58,27 @@ class BuildsTest(ConversionTest):
         ]
         self.assertEqual(*in_step)
 
+    def test_counts_follow_their_lines_into_newer_source(self):
+        """Blank lines change no code, so the same paths through the new build give the right answer."""
+        text = (
+            INTERPRETER.read_text()
+            .replace("    switch", "\n\n\n    switch")
+            .replace("    return mix_tw", "\n    return mix_tw")
+        )
+        (old_data, old), (new_data, new) = self.sampled("old", INTERPRETER), self.sampled(
+            "new", self.write("spaced.c", text)
+        )
+
+        def in_step(numbers):
+            return {
+                key: count for key, count in numbers.items() if key[0] == "step" and not re.match(r"6\d{4}", key[-1])
+            }
+
+        self.assertNotEqual(in_step(self.numbers(old_data, old)), in_step(self.numbers(new_data, new)))
+        self.assertEqual(in_step(self.numbers(old_data, old, "--fit-to", new)), in_step(self.numbers(new_data, new)))
+        rebuilt = self.build("rebuilt", "clang-19", *FOR_PROFILING, "-O1", "-fno-inline", INTERPRETER)
+        self.assertEqual(self.numbers(old_data, old, "--fit-to", rebuilt), self.numbers(old_data, old))
+
     def test_timer_samples_scale_the_shape_that_branch_records_give(self):
         binary = self.build("mixed", "clang-19", *FOR_PROFILING, INTERPRETER)
         walker = Walker(binary, "scramble")

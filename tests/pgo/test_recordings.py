@@ -45,7 +45,9 @@ class BranchRecordTest(ConversionTest):
         self.check("\ufeff" + self.text)
         self.check("My recording\n# captured on a Tuesday\n\n" + self.text.replace("\n", "\n\n"))
         self.check(self.text.rstrip())
-        self.assertIn("CR alone", self.refusal(self.write("cr", self.text.replace("\n", "\r")), "--binary", self.binary))
+        self.assertIn(
+            "CR alone", self.refusal(self.write("cr", self.text.replace("\n", "\r")), "--binary", self.binary)
+        )
         self.assertIn("UTF-16", self.refusal(self.write("wide", self.text.encode("utf-16")), "--binary", self.binary))
 
     def test_text_that_perf_prints(self):
