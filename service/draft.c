@@ -48,7 +48,7 @@ typedef struct {
 
 double draft_readiness(int64_t samples, int64_t traced)
 {
-    return ((double)traced + (double)(samples - traced) / PLAIN_SAMPLES_PER_TRACE) / PROFILE_READY_TRACED_SAMPLES;
+    return MAX((double)traced, (double)samples / PLAIN_SAMPLES_PER_TRACE) / PROFILE_READY_TRACED_SAMPLES;
 }
 
 static void part_free(void *data)
@@ -238,6 +238,8 @@ static void account_usage(Drafter *drafter, const Part *part, const ProfileUsage
         leave_out(drafter, UNUSED_NO_COUNTS, left);
         return;
     }
+    drafter->draft->range_ns += (double)usage->range_ns;
+    drafter->draft->point_ns += (double)usage->point_ns;
     drafter->draft->used += left;
     drafter->draft->traced +=
         part->sum->samples ? llround((double)left * (double)part->sum->traced / (double)part->sum->samples) : 0;

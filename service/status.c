@@ -76,7 +76,7 @@ static void advise_on_draft(json_t *advice, const Draft *draft, bool has_usable_
     if (draft->problem) {
         if (has_usable_build || draft->received == 0)
             advise(advice, "no_profile", draft->problem->message, error_remedy(draft->problem));
-    } else if (draft->traced * 2 < draft->used) {
+    } else if (draft->point_ns > draft->range_ns) {
         advise(advice, "few_traces", "most samples came without branch records, which costs about half of the gain",
                "run the sampler with --branches auto, and see what it says as it starts");
     } else if (draft_readiness(draft->used, draft->traced) < 1) {

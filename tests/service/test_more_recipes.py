@@ -4,6 +4,7 @@ import unittest
 
 from downloads import conda_prefix
 from fixtures import PROGRAM, RecipeTest, recipe
+from harness import CACHE
 
 GO = """package main
 
@@ -52,9 +53,6 @@ class MoreRecipes(RecipeTest):
         self.assertEqual(build(), optimized)
         self.assertBuiltWithLatest()
 
-    def use_toolchain(self, package):
-        self.env["PATH"] = f"{conda_prefix(package)}/bin:{self.env['PATH']}"
-
     def test_bazel(self):
         (self.directory / "search.c").write_text(PROGRAM.read_text())
         (self.directory / "WORKSPACE").touch()
@@ -69,17 +67,15 @@ class MoreRecipes(RecipeTest):
     def test_go(self):
         (self.directory / "go.mod").write_text("module search\n\ngo 1.21\n")
         (self.directory / "main.go").write_text(GO)
-        self.use_toolchain("go-nocgo=1.24")
-        self.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
+        self.env["PATH"] = f"{conda_prefix('go-nocgo=1.24')}/bin:{self.env['PATH']}"
+        self.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0", "GOCACHE": str(CACHE / "go-build")}
         self.check_cycle("Go", "search", "main.night", "go")
 
     def test_cargo(self):
         (self.directory / "Cargo.toml").write_text('[package]\nname = "search"\nversion = "1.0.0"\nedition = "2021"\n')
         (self.directory / "src").mkdir()
         (self.directory / "src/main.rs").write_text(RUST)
-        self.use_toolchain("rust")
         self.env |= {"RUSTC_BOOTSTRAP": "1", "CARGO_NET_OFFLINE": "true", "CARGO_HOME": f"{self.directory}.cargo"}
-        self.env["CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER"] = "gcc"
         self.check_cycle("Cargo", "target/release/search", "night", "llvm")
 
 
