@@ -6,6 +6,7 @@ anneal_layer(service
         filter.c
         index_cache.c
         ingest.c
+        profile_cache.c
         publish.c
         pull.c
         recent.c

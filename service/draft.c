@@ -6,6 +6,7 @@
 #include "pgo/merge.h"
 #include "service/debug_store.h"
 #include "service/filter.h"
+#include "service/profile_cache.h"
 #include "service/state.h"
 #include "service/sum_cache.h"
 #include "storage/batches.h"
@@ -30,9 +31,12 @@ enum {
 typedef struct {
     const Build *build;
     json_t *filter;
-    GArray *hours;   /* BuildHour */
-    int64_t samples; /* in those hours */
-    double heat;     /* those samples, decayed */
+    GArray *hours;                 /* BuildHour */
+    int64_t samples;               /* in those hours */
+    int64_t first_hour, last_hour; /* of those that pass the filter; 0 if none does */
+    double heat;                   /* its samples in the line's average day */
+    double weight;                 /* of its sum */
+    bool is_retired;               /* it has not run on the line's last day */
     Sum *sum;
     Profile *profile;
 } Part;
@@ -41,6 +45,7 @@ typedef struct {
     Service *service;
     const Name *name;
     const json_t *selector;
+    char *user; /* of the stored sums */
     Draft *draft;
     GPtrArray *parts; /* newest first */
     int64_t first_hour, last_hour;
@@ -130,7 +135,8 @@ static bool find_hours(Drafter *drafter, GError **error)
             g_autoptr(json_t) filter = filter_for_hour(part->filter, hour->hour);
             part->samples += hour->samples;
             if (filter) {
-                part->heat += (double)hour->samples * sum_cache_decay(hour->hour, drafter->last_hour);
+                part->first_hour = part->first_hour ? part->first_hour : hour->hour;
+                part->last_hour = hour->hour;
                 drafter->first_hour = MIN(drafter->first_hour, hour->hour);
             }
         }
@@ -140,6 +146,29 @@ static bool find_hours(Drafter *drafter, GError **error)
             g_ptr_array_remove_index(drafter->parts, i);
     }
     return true;
+}
+
+/* A retired build is averaged over its own days, so its sum and its profile stay the same as it fades. */
+static SumRequest request_for(const Drafter *drafter, const Part *part, const json_t *filter)
+{
+    return (SumRequest){part->build->build_id,
+                        filter,
+                        part->hours,
+                        part->is_retired ? part->first_hour : drafter->first_hour,
+                        part->is_retired ? part->last_hour : drafter->last_hour,
+                        drafter->user};
+}
+
+static void weigh_parts(Drafter *drafter)
+{
+    for (guint i = 0; i < drafter->parts->len; i++) {
+        Part *part = drafter->parts->pdata[i];
+        SumRequest request = request_for(drafter, part, part->filter);
+        part->heat = sum_cache_mean_samples(&request);
+        part->is_retired = part->heat > 0 && part->last_hour + HOURS_PER_DAY <= drafter->last_hour;
+        request = request_for(drafter, part, part->filter);
+        part->weight = part->is_retired ? part->heat / sum_cache_mean_samples(&request) : 1;
+    }
 }
 
 /* Bounds the cost of a refresh for names that release many times a day. The newest build always stays. */
@@ -157,10 +186,7 @@ static void drop_minor_builds(Drafter *drafter)
 
 static Sum *sum_part(const Drafter *drafter, const Part *part, const json_t *filter, GError **error)
 {
-    g_autofree char *selector = selector_text(drafter->selector);
-    g_autofree char *user = g_strconcat(drafter->name->text, " ", selector, NULL);
-    const SumRequest request = {part->build->build_id, filter, part->hours, drafter->first_hour,
-                                drafter->last_hour,    user};
+    const SumRequest request = request_for(drafter, part, filter);
     return sum_cache_average_day(drafter->service, &request, error);
 }
 
@@ -181,8 +207,10 @@ static bool sum_parts(Drafter *drafter, GError **error)
 static double find_dominant_host(Drafter *drafter)
 {
     g_autoptr(Sum) all = sum_new();
-    for (guint i = 0; i < drafter->parts->len; i++)
-        sum_add_hosts(all->hosts, ((Part *)drafter->parts->pdata[i])->sum, 1);
+    for (guint i = 0; i < drafter->parts->len; i++) {
+        const Part *part = drafter->parts->pdata[i];
+        sum_add_hosts(all->hosts, part->sum, part->weight);
+    }
     HostShare heaviest = {0};
     uint64_t next_weight = 0, samples = 0;
     const char *name = NULL;
@@ -254,7 +282,9 @@ static bool resolve_part(Drafter *drafter, Part *part, bool is_exact, GError **e
     if (!debug_store_open(drafter->service, part->build->build_id, drafter->name->owner, &held, error))
         return false;
     if (held && !counts_is_empty(part->sum->counts))
-        part->profile = profile_build(part->sum->counts, held->index, &usage, &problem);
+        part->profile = part->is_retired ? profile_cache_build(drafter->service, drafter->user, part->sum->counts,
+                                                               held->index, &usage, &problem)
+                                         : profile_build(part->sum->counts, held->index, &usage, &problem);
     if (is_exact) {
         draft->used = (int64_t)part->sum->samples;
         draft->traced = (int64_t)part->sum->traced;
@@ -278,9 +308,9 @@ static bool merge_parts(Drafter *drafter, bool is_exact, GError **error)
         Part *part = drafter->parts->pdata[i];
         if (!resolve_part(drafter, part, is_exact, error))
             return false;
-        double weight = (double)sum_weight_of(part->sum->counts);
+        double weight = part->weight * (double)sum_weight_of(part->sum->counts);
         if (part->profile)
-            profiles[count++] = (ProfilePart){part->profile, 1};
+            profiles[count++] = (ProfilePart){part->profile, part->weight};
         if (is_exact && weight > 0)
             draft->counts = g_steal_pointer(&part->sum->counts);
         if (part->profile || draft->counts) {
@@ -329,9 +359,13 @@ Draft *draft_make(Service *service, const Name *name, const char *flavor, const 
     draft->unused = tally_new();
     draft->builds = json_array();
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
-    Drafter drafter = {.service = service, .name = name, .selector = selector, .draft = draft, .parts = parts};
+    g_autofree char *selection = selector_text(selector);
+    g_autofree char *user = g_strconcat(name->text, " ", selection, NULL);
+    Drafter drafter = {
+        .service = service, .name = name, .selector = selector, .user = user, .draft = draft, .parts = parts};
     if (!choose_builds(&drafter, flavor, builds, error) || !find_hours(&drafter, error))
         return NULL;
+    weigh_parts(&drafter);
     drop_minor_builds(&drafter);
     if (!sum_parts(&drafter, error) || !cap_dominant_host(&drafter, error) ||
         !merge_parts(&drafter, draft_exact_format(flavor), error))

@@ -22,9 +22,9 @@ typedef struct {
     int64_t received; /* samples: used, plus the total of unused */
     int64_t used, traced;
     double range_ns, point_ns; /* the CPU time that was used, with and without branch records */
-    GArray *unused;    /* Tally */
-    json_t *builds;    /* [{"build_id", "release", "share"}] of those that went in */
-    char *capped_host; /* the host that was kept from dominating, or NULL */
+    GArray *unused;            /* Tally */
+    json_t *builds;            /* [{"build_id", "release", "share"}] of those that went in */
+    char *capped_host;         /* the host that was kept from dominating, or NULL */
 } Draft;
 
 /* The Build values that a selector's release and build_id choose, newest first. */

@@ -109,9 +109,23 @@ static const char *reason_to_publish(const Publication *job, const Version *late
     if (profile_drift_is_real(drift, (uint64_t)draft->used))
         return "drift";
     double readiness = draft_readiness(draft->used, draft->traced);
-    if (is_young(latest) && readiness >= MIN(1, YOUNG_GROWTH * draft_readiness(latest->samples, latest->traced)))
+    if (is_young(latest) && readiness > 0 &&
+        readiness >= MIN(1, YOUNG_GROWTH * draft_readiness(latest->samples, latest->traced)))
         return "more samples";
     return NULL;
+}
+
+/* Samples that do not suit the format, such as BOLT's with no branch records, mean that there is no profile. */
+static GBytes *write_draft(const Draft *draft, const ProfileFormat *format, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    GBytes *file = draft->counts ? profile_format_write_counts(format, draft->counts,
+                                                               draft->index ? draft->index->index : NULL, &cause)
+                                 : profile_format_write(format, draft->profile, &cause);
+    if (!file)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, error_remedy(cause), "there is no %s profile: %s", format->name,
+                  cause->message);
+    return file;
 }
 
 /* Sets *overtaken if another server published first. */
@@ -125,10 +139,7 @@ static bool consider_draft(const Publication *job, const Line *line, const Versi
         return true;
     const ProfileFormat *format =
         draft->counts ? draft_exact_format(job->flavor) : profile_format_for(profile_flavor(draft->profile));
-    g_autoptr(GBytes) file =
-        draft->counts
-            ? profile_format_write_counts(format, draft->counts, draft->index ? draft->index->index : NULL, error)
-            : profile_format_write(format, draft->profile, error);
+    g_autoptr(GBytes) file = write_draft(draft, format, error);
     g_autoptr(GBytes) model = draft->profile ? profile_encode(draft->profile) : NULL;
     Version version = {.samples = draft->used, .traced = draft->traced};
     if (!file || !store(service, file, version.digest, error) ||

@@ -168,6 +168,23 @@ static bool serve_line(const Pull *pull, GError **error)
     return publish_file(pull->service, version.id, pull->format, &pulled->file, error);
 }
 
+/* A sampled build that nobody registered still needs a name to keep its versions under. */
+static bool find_name(Pull *pull, const Caller *caller, GError **error)
+{
+    Service *service = pull->service;
+    const char *build_id = json_text(pull->selector, "build_id");
+    if (!build_id)
+        return registry_find_name(service, caller, pull->query->name, &pull->name, error);
+    g_autoptr(GArray) builds =
+        ingest_catch_up(service, error) ? names_builds(service->db, &(Name){0}, build_id, NULL, error) : NULL;
+    if (!builds)
+        return false;
+    if (!g_array_index(builds, Build, 0).last_hour)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "`anneal status` shows which builds were sampled",
+                          "no samples of build %s have arrived", build_id);
+    return registry_claim_name(service, caller, pull->query->name, &pull->name, error);
+}
+
 static bool look_up(Service *service, const Caller *caller, const PullQuery *query, Pulled *pulled, GError **error)
 {
     *pulled = (Pulled){0};
@@ -175,11 +192,8 @@ static bool look_up(Service *service, const Caller *caller, const PullQuery *que
     pull.format = query->format ? profile_format_parse(query->format, error) : profile_formats();
     g_autoptr(json_t) selector = pull.format ? selector_of(query, error) : NULL;
     pull.selector = selector;
-    /* A build that nobody registered still needs a name to keep its versions under. */
-    return selector &&
-           (query->build_id ? registry_claim_name : registry_find_name)(service, caller, query->name, &pull.name,
-                                                                        error) &&
-           await_debug_info(&pull, error) && choose_line(&pull, error) && serve_line(&pull, error);
+    return selector && find_name(&pull, caller, error) && await_debug_info(&pull, error) && choose_line(&pull, error) &&
+           serve_line(&pull, error);
 }
 
 static char *cache_key(const Caller *caller, const PullQuery *query)

@@ -9,6 +9,9 @@
 #include "service/state.h"
 #include "storage/batches.h"
 
+/* A new hour reads one group and the other groups' sums, where it would read all 24 hours of the day. */
+enum { HOURS_PER_GROUP = 4 };
+
 /* One hour's part in the result. */
 typedef struct {
     BuildHour hour;
@@ -165,21 +168,40 @@ static bool fill_from_hours(const Summer *summer, Sum *sum, const Term *terms, s
     return true;
 }
 
+/* How many terms, from the first, lie in the same stretch of that many hours of the day. */
+static size_t run_length(const Term *terms, size_t count, int64_t hours)
+{
+    size_t length = 1;
+    while (length < count && hour_of_day(&terms[length]) / hours == hour_of_day(terms) / hours)
+        length++;
+    return length;
+}
+
 /* Each hour of the day is its newest hour, which may still grow, and a stored sum of the earlier days'. */
 static bool fill_from_hours_of_day(const Summer *summer, Sum *sum, const Term *terms, size_t count, GError **error)
 {
-    for (size_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count && hour_of_day(&terms[last + 1]) == hour_of_day(&terms[first]))
-            last++;
-        g_autofree char *key = key_of(summer, summer->scope, "hour of day", hour_of_day(&terms[first]));
-        if (!add_stored(summer, sum, key, fill_from_hours, terms + first, last - first, error) ||
-            !add_term(summer, sum, &terms[last], error))
+    for (size_t length; count; terms += length, count -= length) {
+        length = run_length(terms, count, 1);
+        g_autofree char *key = key_of(summer, summer->scope, "hour of day", hour_of_day(terms));
+        if (!add_stored(summer, sum, key, fill_from_hours, terms, length - 1, error) ||
+            !add_term(summer, sum, &terms[length - 1], error))
             return false;
     }
     return true;
 }
 
-double sum_cache_decay(int64_t hour, int64_t last_hour)
+static bool fill_from_groups(const Summer *summer, Sum *sum, const Term *terms, size_t count, GError **error)
+{
+    for (size_t length; count; terms += length, count -= length) {
+        length = run_length(terms, count, HOURS_PER_GROUP);
+        g_autofree char *key = key_of(summer, summer->scope, "group", hour_of_day(terms) / HOURS_PER_GROUP);
+        if (!add_stored(summer, sum, key, fill_from_hours_of_day, terms, length, error))
+            return false;
+    }
+    return true;
+}
+
+static double decay_of(int64_t hour, int64_t last_hour)
 {
     int64_t whole_days = (last_hour - hour) / HOURS_PER_DAY;
     return exp2(-(double)whole_days / HALF_LIFE_DAYS);
@@ -190,8 +212,20 @@ static double scale_of(const SumRequest *request, int64_t hour)
     double all_days = 0;
     int64_t earliest = request->first_hour + (hour - request->first_hour) % HOURS_PER_DAY;
     for (int64_t same = earliest; same <= request->last_hour; same += HOURS_PER_DAY)
-        all_days += sum_cache_decay(same, request->last_hour);
-    return sum_cache_decay(hour, request->last_hour) / all_days;
+        all_days += decay_of(same, request->last_hour);
+    return decay_of(hour, request->last_hour) / all_days;
+}
+
+double sum_cache_mean_samples(const SumRequest *request)
+{
+    double samples = 0;
+    for (guint i = 0; i < request->hours->len; i++) {
+        const BuildHour *hour = &g_array_index(request->hours, BuildHour, i);
+        g_autoptr(json_t) filter = filter_for_hour(request->filter, hour->hour);
+        if (filter)
+            samples += (double)hour->samples * scale_of(request, hour->hour);
+    }
+    return samples;
 }
 
 static int compare_terms(const void *left, const void *right)
@@ -221,7 +255,7 @@ Sum *sum_cache_average_day(Service *service, const SumRequest *request, GError *
     Term *past = (Term *)terms->data;
     size_t past_count = terms->len - 1;
     qsort(past, past_count, sizeof *past, compare_terms);
-    if (!add_stored(&summer, sum, key, fill_from_hours_of_day, past, past_count, error) ||
+    if (!add_stored(&summer, sum, key, fill_from_groups, past, past_count, error) ||
         !add_term(&summer, sum, &past[past_count], error))
         return NULL;
     return g_steal_pointer(&sum);

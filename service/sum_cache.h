@@ -18,11 +18,11 @@ typedef struct {
     const char *build_id;
     const json_t *filter;
     const GArray *hours;           /* the build's BuildHour within the window, oldest first */
-    int64_t first_hour, last_hour; /* the window; the same for builds that are to be compared */
+    int64_t first_hour, last_hour; /* the window, which holds every hour that passes the filter */
     const char *user;              /* tells apart those who sum this build over different windows */
 } SumRequest;
 
 Sum *sum_cache_average_day(Service *service, const SumRequest *request, GError **error);
 
-/* The weight of an hour's samples, from 1 down, before they are averaged. */
-double sum_cache_decay(int64_t hour, int64_t last_hour);
+/* Roughly how many samples that day has, found without reading any. */
+double sum_cache_mean_samples(const SumRequest *request);

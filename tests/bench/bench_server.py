@@ -6,6 +6,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from batches import SAMPLE_NS, Binary, batch, encode_counts
@@ -134,31 +135,44 @@ def memory() -> list[Row]:
                  f"{peak_megabytes(server):.0f} MB, from {idle:.0f} MB idle", "bounded")]  # fmt: skip
 
 
+def another_build(program: Path, directory: Path) -> Path:
+    path = directory / "build"
+    old_id = bytes.fromhex(build_id_of(program))
+    path.write_bytes(program.read_bytes().replace(old_id, os.urandom(len(old_id))))
+    return path
+
+
+def refresh_row(program: Path, variants: list[Binary], days: int, releases: int) -> Row:
+    # Past hours, so that the turn of an hour can be staged.
+    start, hours = int(time.time()) - 12 * HOUR, days * 24
+    progress(f"sending {hours} hourly batches")
+    with Server() as server:
+        ids = []
+        for _ in range(releases):
+            ids.append(server.anneal("register", "bench", another_build(program, server.scratch)).stdout.split()[1])
+
+        def send(hour: int) -> None:
+            running = ids[min(hour * releases // hours, releases - 1)]
+            server.send(batch(replace(random.choice(variants), build_id=running), at=start + (hour - hours) * HOUR))
+
+        def publish_after(hour: int) -> float:
+            send(hour)
+            return seconds_of(lambda: server.request("POST", "/v1/profiles/bench/fresh").headers["ETag"].strip())
+
+        for hour in range(hours):
+            send(hour)
+        publish_after(hours)
+        server.settle()
+        within = statistics.median(publish_after(hours) for _ in range(5))
+        turn = statistics.median(publish_after(hours + later) for later in range(1, 6))
+    return (f"Refresh and publish, 100 MB of code, {days} days of samples in {releases} builds",
+            f"{within:.2f} s; {turn:.2f} s for an hour's first", "1 s")  # fmt: skip
+
+
 def refresh() -> list[Row]:
     program = large_program(400)
-    variants, rows = hot_code(program, 5000, 5), []
-    # Past hours, so that the turn of an hour can be staged.
-    start = int(time.time()) - 12 * HOUR
-    for days in 1, 30:
-        progress(f"sending {days * 24} hourly batches")
-        with Server() as server:
-
-            def send(hour: int) -> None:
-                server.send(batch(random.choice(variants), at=start + hour * HOUR))
-
-            def publish_after(hour: int) -> float:
-                send(hour)
-                return seconds_of(lambda: server.request("POST", "/v1/profiles/bench/fresh").headers["ETag"].strip())
-
-            for hour in range(1 - days * 24, 1):
-                send(hour)
-            server.anneal("register", "bench", program)
-            server.anneal("pull", "bench", "-o", server.scratch / "profile")
-            server.settle()
-            within = statistics.median(publish_after(0) for _ in range(5))
-            turn = statistics.median(publish_after(hour) for hour in range(1, 6))
-            rows.append((f"Refresh and publish, 100 MB of code, {days * 24} hours of samples", f"{within:.2f} s; {turn:.2f} s for an hour's first", "1 s"))
-    return rows
+    variants = hot_code(program, 5000, 5)
+    return [refresh_row(program, variants, days, releases) for days, releases in [(3, 1), (30, 1), (30, 4)]]
 
 
 def main(arguments: list[str]) -> None:

@@ -63,6 +63,20 @@ class Loop(unittest.TestCase):
         convert = [ANNEAL, "convert", recording, "--binary", built, "--format", "bolt", "-o", "-"]
         self.assertEqual(server.anneal("pull", "loop", "--format", "bolt", "-o", "-").stdout, run(*convert, env=server.env).stdout)
 
+    def test_import_of_perf_data(self):
+        directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        program, recording = directory / "program", directory / "perf.data"
+        run("clang-19", *FLAGS, PROGRAM, "-o", program)
+        run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "999", "-o", recording, program, "night", "50000000")
+        server = self.enterContext(Server())
+        server.anneal("register", "old", program)
+        for _ in range(2):
+            server.anneal("import", recording)
+        self.assertEqual(server.status()["taken"], len(run("perf", "script", "-F", "ip", "-i", recording).stdout.split()))
+        self.assertRegex(server.anneal("pull", "old", "--format", "llvm-text", "-o", "-").stdout, r"^night:[1-9]")
+        self.assertIn("few_traces", [advice["code"] for advice in server.status("old")["advice"]])
+        self.assertIn("no profile", server.anneal("pull", "old", "--format", "bolt", "-o", "-", "--allow-missing").stderr)
+
 
 if os.geteuid() != 0:
     print("skipped: sampling and a network namespace need root")

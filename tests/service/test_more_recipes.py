@@ -3,7 +3,7 @@
 import unittest
 
 from downloads import conda_prefix
-from fixtures import PROGRAM, RecipeTest, recipe
+from fixtures import PROGRAM, RecipeTest, new_directory, recipe
 from harness import CACHE
 
 GO = """package main
@@ -57,9 +57,17 @@ class MoreRecipes(RecipeTest):
         (self.directory / "search.c").write_text(PROGRAM.read_text())
         (self.directory / "WORKSPACE").touch()
         (self.directory / "BUILD").write_text('cc_binary(name = "search", srcs = ["search.c"])\nexports_files(["search.afdo"])')
-        (self.directory / ".bazelrc").write_text(
-            f"startup --output_user_root={self.directory}.bazel\ncommon --experimental_repository_disable_download\n"
-        )
+        # Bazel would download rules_cc, and Debian's is too new for Debian's Bazel. Its rules are the built-in ones.
+        rules_cc = new_directory()
+        (rules_cc / "cc").mkdir()
+        (rules_cc / "WORKSPACE").touch()
+        (rules_cc / "cc/BUILD").touch()
+        names = ["cc_binary", "cc_library", "cc_toolchain", "cc_toolchain_suite"]
+        (rules_cc / "cc/defs.bzl").write_text("".join(f"def {name}(**given):\n  native.{name}(**given)\n" for name in names))
+        rules = {"rules_cc": rules_cc, "rules_java": "/usr/share/bazel/rules/java", "platforms": "/usr/share/bazel/tools/platforms"}
+        settings = [f"startup --output_user_root={self.directory}.bazel", "build --experimental_repository_disable_download"]
+        settings += [f"build --override_repository={name}={path}" for name, path in rules.items()]
+        (self.directory / ".bazelrc").write_text("\n".join(settings))
         self.env["CC"] = "clang-19"
         self.addCleanup(self.shell, "bazel", "shutdown")
         self.check_cycle("Bazel", "bazel-bin/search", "night", "llvm")

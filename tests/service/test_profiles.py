@@ -68,6 +68,23 @@ class Merging(ServerTest):
         self.assertEqual(self.fresh(), {"day": 0.33, "night": 0.67})
         self.assertEqual(self.unused(), {"used": 200, "too old": 9000})
 
+    def test_a_retired_build_fades_alike(self):
+        old, new = self.registered(), self.registered()
+        self.server.send(old.batch({"day": 100, "elsewhere": 8}, at=NOW - 14 * DAY), new.batch({"night": 100}, at=NOW - 7 * DAY))
+        self.assertEqual(self.fresh(), {"day": 0.33, "night": 0.67})
+        self.server.send(new.batch({"night": 25}, at=NOW))
+        self.assertEqual(self.fresh(), {"day": 0.25, "night": 0.75})
+        self.assertEqual(sorted(self.unused().values()), [8, 225])
+        self.server.send(old.batch({"load_test": 600}, at=NOW - 14 * DAY))
+        self.assertEqual(self.fresh(), {"day": 0.1, "night": 0.3, "load_test": 0.6})
+
+    def test_of_many_builds_the_newest_and_the_busiest_go_in(self):
+        builds = [self.registered() for _ in range(18)]
+        work = [{"load_test": 5}] * 2 + [{"day": 6}] * 15 + [{"night": 2}]
+        self.server.send(*(build.batch(samples) for build, samples in zip(builds, work)))
+        self.assertEqual(self.fresh(), {"day": 0.98, "night": 0.02})
+        self.assertEqual(self.unused(), {"used": 92, "in builds that ran too little to matter": 10})
+
     def test_a_clock_in_the_future_ages_nothing(self):
         build = self.registered()
         self.server.send(build.batch({"day": 100}), build.batch({"night": 100}, at=NOW + 400 * DAY))

@@ -130,6 +130,7 @@ class Upstreams(ServerTest):
         self.server.send(build.batch({"night": 9}))
         profile = self.server.anneal("pull", "--build-id", build.id, "--format", "llvm-text", "-o", "-").stdout
         self.assertEqual(shares(profile), {"night": 1})
+        self.assertRefused(self.refused("pull", "--build-id", Build().id, "-o", "-"), "no samples of build")
 
     def test_the_cache_is_bounded_but_keeps_registered_builds(self):
         kept, others = self.offer(self.first, Build()), [self.offer(self.first, Build()) for _ in range(16)]
