@@ -88,8 +88,7 @@ static bool put_build(const Registrar *registrar, const char *name, const BuildI
     else
         report_line("%s %s %s", name, hex.text, flavor ? flavor : "(no usable debug info yet)");
 
-    JSON_FOR_EACH(advice, json_object_get(reply, "advice"))
-    {
+    JSON_FOR_EACH (advice, json_object_get(reply, "advice")) {
         if (!flavor && files && !json_flag(reply, "is_fetching"))
             return error_fail(error, ANNEAL_ERROR_INVALID, json_text(advice, "remedy"), "%s",
                               json_text(advice, "cause"));

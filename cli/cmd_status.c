@@ -14,8 +14,8 @@ static void print_share(int64_t count, int64_t total, const char *prefix, const 
 
 static void print_tally(const json_t *tally, int64_t total, const char *prefix)
 {
-    JSON_FOR_EACH(line, tally)
-    print_share(json_int(line, "count"), total, prefix, json_text(line, "reason"));
+    JSON_FOR_EACH (line, tally)
+        print_share(json_int(line, "count"), total, prefix, json_text(line, "reason"));
 }
 
 /* Returns the array, having printed its heading if it has anything to show. */
@@ -36,20 +36,20 @@ static void print_overview(const json_t *report)
         print_share(json_int(report, "in_other_builds"), taken, "", "in other builds, kept until they are registered");
         print_tally(json_object_get(report, "dropped"), taken, "dropped: ");
     }
-    JSON_FOR_EACH(source, section(report, "sources", "Sources of branch records"))
-    report_line("  %-10s %13s samples in %s batches, the last %s", json_text(source, "source"),
-                report_count(json_int(source, "samples")).text, report_count(json_int(source, "batches")).text,
-                report_ago(json_int(source, "last_at")).text);
-    JSON_FOR_EACH(name, section(report, "names", "Names (`anneal status NAME` says more)"))
-    report_line("  %-28s %4s builds %13s samples  published %s", json_text(name, "name"),
-                report_count(json_int(name, "builds")).text, report_count(json_int(name, "samples")).text,
-                report_ago(json_int(name, "published_at")).text);
-    JSON_FOR_EACH(build, section(report, "unregistered", "The busiest builds that are not registered"))
-    report_line("  %13s  %s  %s", report_count(json_int(build, "samples")).text, json_text(build, "build_id"),
-                json_text(build, "path"));
-    JSON_FOR_EACH(job, section(report, "failing_jobs", "Jobs that are failing, and will be tried again"))
-    report_line("  %s %s, %s times: %s", json_text(job, "kind"), json_text(job, "subject"),
-                report_count(json_int(job, "failures")).text, json_text(job, "error"));
+    JSON_FOR_EACH (source, section(report, "sources", "Sources of branch records"))
+        report_line("  %-10s %13s samples in %s batches, the last %s", json_text(source, "source"),
+                    report_count(json_int(source, "samples")).text, report_count(json_int(source, "batches")).text,
+                    report_ago(json_int(source, "last_at")).text);
+    JSON_FOR_EACH (name, section(report, "names", "Names (`anneal status NAME` says more)"))
+        report_line("  %-28s %4s builds %13s samples  published %s", json_text(name, "name"),
+                    report_count(json_int(name, "builds")).text, report_count(json_int(name, "samples")).text,
+                    report_ago(json_int(name, "published_at")).text);
+    JSON_FOR_EACH (build, section(report, "unregistered", "The busiest builds that are not registered"))
+        report_line("  %13s  %s  %s", report_count(json_int(build, "samples")).text, json_text(build, "build_id"),
+                    json_text(build, "path"));
+    JSON_FOR_EACH (job, section(report, "failing_jobs", "Jobs that are failing, and will be tried again"))
+        report_line("  %s %s, %s times: %s", json_text(job, "kind"), json_text(job, "subject"),
+                    report_count(json_int(job, "failures")).text, json_text(job, "error"));
 
     bool has_names = json_array_size(json_object_get(report, "names"));
     if (!taken || !has_names)
@@ -104,9 +104,9 @@ static void print_builds(const json_t *report)
         const json_t *build = json_array_get(builds, i);
         const char *flavor = json_text(build, "flavor"), *release = json_text(build, "release");
         double share = 0;
-        JSON_FOR_EACH(merged, json_object_get(json_object_get(report, "profile"), "builds"))
-        if (g_strcmp0(json_text(merged, "build_id"), json_text(build, "build_id")) == 0)
-            share = json_double(merged, "share");
+        JSON_FOR_EACH (merged, json_object_get(json_object_get(report, "profile"), "builds"))
+            if (g_strcmp0(json_text(merged, "build_id"), json_text(build, "build_id")) == 0)
+                share = json_double(merged, "share");
         report_line("  %s  %s  %s, %s samples, the last %s, %s of the profile", json_text(build, "build_id"),
                     release ? release : "-", flavor ? flavor : "no usable debug info",
                     report_count(json_int(build, "samples")).text, report_ago(json_int(build, "last_at")).text,
@@ -120,24 +120,22 @@ static void print_name(const json_t *report)
 {
     print_served(report);
     print_samples(json_object_get(report, "profile"));
-    JSON_FOR_EACH(source, section(report, "sources", "Sources of branch records"))
-    report_line("  %-10s %13s samples, %s of them traced, the last %s", json_text(source, "source"),
-                report_count(json_int(source, "samples")).text,
-                report_percent(json_double(source, "traced"), json_double(source, "samples")).text,
-                report_ago(json_int(source, "last_at")).text);
+    JSON_FOR_EACH (source, section(report, "sources", "Sources of branch records"))
+        report_line("  %-10s %13s samples, %s of them traced, the last %s", json_text(source, "source"),
+                    report_count(json_int(source, "samples")).text,
+                    report_percent(json_double(source, "traced"), json_double(source, "samples")).text,
+                    report_ago(json_int(source, "last_at")).text);
 
     int64_t traces = 0;
-    JSON_FOR_EACH(line, json_object_get(report, "trace_ends"))
-    traces += json_int(line, "count");
+    JSON_FOR_EACH (line, json_object_get(report, "trace_ends"))
+        traces += json_int(line, "count");
     print_tally(section(report, "trace_ends", "Why look-ahead traces ended"), traces, "");
     print_builds(report);
-    JSON_FOR_EACH(exclusion, section(report, "exclusions", "Excluded"))
-    {
+    JSON_FOR_EACH (exclusion, section(report, "exclusions", "Excluded")) {
         g_autofree char *text = report_exclusion(exclusion);
         report_line("  %s: %s", report_count(json_int(exclusion, "id")).text, text);
     }
-    JSON_FOR_EACH(advice, section(report, "advice", "Next"))
-    {
+    JSON_FOR_EACH (advice, section(report, "advice", "Next")) {
         g_autofree char *text = report_advice(advice);
         report_line("  %s", text);
     }

@@ -23,8 +23,7 @@ static void print_version(const json_t *version)
         g_string_append_printf(notes, ", %s away from %.*s", report_percent(json_double(version, "drift"), 1).text,
                                SHORT_DIGEST, json_text(version, "parent"));
     const char *lead = "; from ";
-    JSON_FOR_EACH(build, json_object_get(version, "builds"))
-    {
+    JSON_FOR_EACH (build, json_object_get(version, "builds")) {
         const char *release = json_text(build, "release");
         g_string_append_printf(notes, "%s%.*s (%s)", lead, release ? -1 : SHORT_DIGEST,
                                release ? release : json_text(build, "build_id"),
@@ -32,8 +31,7 @@ static void print_version(const json_t *version)
         lead = ", ";
     }
     lead = "; built into ";
-    JSON_FOR_EACH(build, json_object_get(version, "built_into"))
-    {
+    JSON_FOR_EACH (build, json_object_get(version, "built_into")) {
         g_string_append_printf(notes, "%s%s", lead, json_string_value(build));
         lead = ", ";
     }
@@ -45,13 +43,12 @@ static void print_lines(const json_t *report)
     if (json_array_size(json_object_get(report, "lines")) == 0)
         report_line("%s has no versions yet; `anneal status %s` says why", json_text(report, "name"),
                     json_text(report, "name"));
-    JSON_FOR_EACH(line, json_object_get(report, "lines"))
-    {
+    JSON_FOR_EACH (line, json_object_get(report, "lines")) {
         const json_t *selector = json_object_get(line, "selector");
         g_autofree char *selected = json_object_size(selector) ? json_dumps(selector, 0) : NULL;
         report_line("%s %s", json_text(line, "flavor"), selected ? selected : "");
-        JSON_FOR_EACH(version, json_object_get(line, "versions"))
-        print_version(version);
+        JSON_FOR_EACH (version, json_object_get(line, "versions"))
+            print_version(version);
     }
 }
 
@@ -59,8 +56,7 @@ static void print_changes(const json_t *report)
 {
     report_line("%s drift from %.*s to %.*s", report_percent(json_double(report, "drift"), 1).text, SHORT_DIGEST,
                 json_text(report, "from"), SHORT_DIGEST, json_text(report, "to"));
-    JSON_FOR_EACH(change, json_object_get(report, "functions"))
-    {
+    JSON_FOR_EACH (change, json_object_get(report, "functions")) {
         const char *function = json_text(change, "function");
         g_autofree char *readable = function ? cplus_demangle(function, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
         report_line("  %6s -> %6s  %s%s", report_percent(json_double(change, "share_before"), 1).text,

@@ -155,8 +155,7 @@ Staging *staging_from_set(Service *service, const DebugSet *set, GError **error)
     if (!staging)
         return NULL;
     staging->alt_id = g_strdup(set->alt_id);
-    JSON_FOR_EACH(file, set->files)
-    {
+    JSON_FOR_EACH (file, set->files) {
         g_autofree char *key = file_key(set->folder, staging->paths->len);
         if (!stage_blob(staging, key, file, error))
             return NULL;
@@ -267,9 +266,9 @@ bool debug_store_adopt_uploads(Service *service, const char *build_id, int owner
     g_autoptr(Staging) staging = staging_new(service, build_id, error);
     if (!staging)
         return false;
-    JSON_FOR_EACH(file, files)
-    if (!stage_upload(staging, file, error))
-        return false;
+    JSON_FOR_EACH (file, files)
+        if (!stage_upload(staging, file, error))
+            return false;
     return staging_index(staging, error) && staging_store(staging, owner, stored, error);
 }
 

@@ -10,9 +10,11 @@
 #include "service/state.h"
 #include "service/sum_cache.h"
 #include "storage/batches.h"
+#include "symbolizer/parallel.h"
 
 enum {
     MAX_MERGED_BUILDS = 16,
+    MAX_THREADS = 4,
     PLAIN_SAMPLES_PER_TRACE = 16, /* a trace tells about as much as this many samples without one */
     /* The heaviest host counts for at most this many times the next, once the others have enough samples to tell. */
     HOST_CAP = 2,
@@ -38,7 +40,11 @@ typedef struct {
     double weight;                 /* of its sum */
     bool is_retired;               /* it has not run on the line's last day */
     Sum *sum;
+    HeldIndex *index;
     Profile *profile;
+    ProfileUsage usage;
+    GError *problem; /* why it has no profile */
+    GError *failure; /* of a step */
 } Part;
 
 typedef struct {
@@ -62,7 +68,10 @@ static void part_free(void *data)
     json_decref(part->filter);
     g_clear_pointer(&part->hours, g_array_unref);
     sum_free(part->sum);
+    held_index_release(part->index);
     profile_free(part->profile);
+    g_clear_error(&part->problem);
+    g_clear_error(&part->failure);
     g_free(part);
 }
 
@@ -190,17 +199,25 @@ static Sum *sum_part(const Drafter *drafter, const Part *part, const json_t *fil
     return sum_cache_average_day(drafter->service, &request, error);
 }
 
-static bool sum_parts(Drafter *drafter, GError **error)
+/* Runs a step for every part, side by side. A step changes only its own part. */
+static bool for_each_part(Drafter *drafter, ParallelJob *step, GError **error)
 {
+    parallel_run(drafter->parts->len, MIN(g_get_num_processors(), MAX_THREADS), step, drafter);
     for (guint i = 0; i < drafter->parts->len; i++) {
         Part *part = drafter->parts->pdata[i];
-        part->sum = sum_part(drafter, part, part->filter, error);
-        if (!part->sum)
+        if (part->failure) {
+            g_propagate_error(error, g_steal_pointer(&part->failure));
             return false;
-        leave_out(drafter, UNUSED_DAMAGED, (int64_t)part->sum->unreadable);
-        leave_out(drafter, UNUSED_FILTERED, part->samples - (int64_t)(part->sum->samples + part->sum->unreadable));
+        }
     }
     return true;
+}
+
+static void step_sum(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
+{
+    const Drafter *drafter = data;
+    Part *part = drafter->parts->pdata[number];
+    part->sum = sum_part(drafter, part, part->filter, &part->failure);
 }
 
 /* Returns the factor for the host that it names in the draft, or 1. */
@@ -273,29 +290,38 @@ static void account_usage(Drafter *drafter, const Part *part, const ProfileUsage
         part->sum->samples ? llround((double)left * (double)part->sum->traced / (double)part->sum->samples) : 0;
 }
 
-static bool resolve_part(Drafter *drafter, Part *part, bool is_exact, GError **error)
+static void step_resolve(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
+{
+    const Drafter *drafter = data;
+    Part *part = drafter->parts->pdata[number];
+    Counts *counts = part->sum->counts;
+    debug_store_open(drafter->service, part->build->build_id, drafter->name->owner, &part->index, &part->failure);
+    if (!part->index || counts_is_empty(counts))
+        return;
+    const SymIndex *index = part->index->index;
+    if (part->is_retired)
+        part->profile =
+            profile_cache_build(drafter->service, drafter->user, counts, index, &part->usage, &part->problem);
+    else
+        part->profile = profile_build(counts, index, &part->usage, &part->problem);
+}
+
+static void account_part(Drafter *drafter, Part *part, bool is_exact)
 {
     Draft *draft = drafter->draft;
-    g_autoptr(HeldIndex) held = NULL;
-    g_autoptr(GError) problem = NULL;
-    ProfileUsage usage = {0};
-    if (!debug_store_open(drafter->service, part->build->build_id, drafter->name->owner, &held, error))
-        return false;
-    if (held && !counts_is_empty(part->sum->counts))
-        part->profile = part->is_retired ? profile_cache_build(drafter->service, drafter->user, part->sum->counts,
-                                                               held->index, &usage, &problem)
-                                         : profile_build(part->sum->counts, held->index, &usage, &problem);
+    const Sum *sum = part->sum;
+    leave_out(drafter, UNUSED_DAMAGED, (int64_t)sum->unreadable);
+    leave_out(drafter, UNUSED_FILTERED, part->samples - (int64_t)(sum->samples + sum->unreadable));
     if (is_exact) {
-        draft->used = (int64_t)part->sum->samples;
-        draft->traced = (int64_t)part->sum->traced;
-        draft->index = g_steal_pointer(&held);
-        return true;
+        draft->used = (int64_t)sum->samples;
+        draft->traced = (int64_t)sum->traced;
+        draft->index = g_steal_pointer(&part->index);
+        return;
     }
-    account_usage(drafter, part, &usage);
-    if (problem && !draft->problem)
-        error_set(&draft->problem, ANNEAL_ERROR_NOT_FOUND, error_remedy(problem), "%s has no profile: %s",
-                  drafter->name->text, problem->message);
-    return true;
+    account_usage(drafter, part, &part->usage);
+    if (part->problem && !draft->problem)
+        error_set(&draft->problem, ANNEAL_ERROR_NOT_FOUND, error_remedy(part->problem), "%s has no profile: %s",
+                  drafter->name->text, part->problem->message);
 }
 
 static bool merge_parts(Drafter *drafter, bool is_exact, GError **error)
@@ -306,8 +332,7 @@ static bool merge_parts(Drafter *drafter, bool is_exact, GError **error)
     double total_weight = 0;
     for (guint i = 0; i < drafter->parts->len; i++) {
         Part *part = drafter->parts->pdata[i];
-        if (!resolve_part(drafter, part, is_exact, error))
-            return false;
+        account_part(drafter, part, is_exact);
         double weight = part->weight * (double)sum_weight_of(part->sum->counts);
         if (part->profile)
             profiles[count++] = (ProfilePart){part->profile, part->weight};
@@ -319,8 +344,8 @@ static bool merge_parts(Drafter *drafter, bool is_exact, GError **error)
                                                            "release", part->build->release, "share", weight));
         }
     }
-    JSON_FOR_EACH(build, draft->builds)
-    json_object_set_new(build, "share", json_real(json_double(build, "share") / total_weight));
+    JSON_FOR_EACH (build, draft->builds)
+        json_object_set_new(build, "share", json_real(json_double(build, "share") / total_weight));
     if (count == 0)
         return true;
     g_clear_error(&draft->problem);
@@ -367,8 +392,8 @@ Draft *draft_make(Service *service, const Name *name, const char *flavor, const 
         return NULL;
     weigh_parts(&drafter);
     drop_minor_builds(&drafter);
-    if (!sum_parts(&drafter, error) || !cap_dominant_host(&drafter, error) ||
-        !merge_parts(&drafter, draft_exact_format(flavor), error))
+    if (!for_each_part(&drafter, step_sum, error) || !cap_dominant_host(&drafter, error) ||
+        !for_each_part(&drafter, step_resolve, error) || !merge_parts(&drafter, draft_exact_format(flavor), error))
         return NULL;
     draft->received = draft->used + (int64_t)tally_total(draft->unused);
     if (!draft->profile && !draft->counts && !draft->problem)

@@ -83,8 +83,7 @@ static json_t *copy_without(const json_t *object, const char *const *keys)
 json_t *filter_for_build(const json_t *selector, const json_t *exclusions, const char *build_id)
 {
     g_autoptr(json_t) filter = copy_without(selector, (const char *[]){"release", "build_id", NULL});
-    JSON_FOR_EACH(exclusion, exclusions)
-    {
+    JSON_FOR_EACH (exclusion, exclusions) {
         const char *only = json_text(exclusion, "build_id");
         if ((!only || strcmp(only, build_id) == 0) &&
             !add_exception(filter, copy_without(exclusion, (const char *[]){"id", "build_id", "note", NULL})))
@@ -111,8 +110,7 @@ json_t *filter_for_hour(const json_t *filter, int64_t hour)
     g_autoptr(json_t) narrowed = copy_without(filter, (const char *[]){"except", NULL});
     if (!narrow_period(narrowed, hour))
         return NULL;
-    JSON_FOR_EACH(exception, json_object_get(filter, "except"))
-    {
+    JSON_FOR_EACH (exception, json_object_get(filter, "except")) {
         g_autoptr(json_t) copy = json_deep_copy(exception);
         if (narrow_period(copy, hour) && !add_exception(narrowed, g_steal_pointer(&copy)))
             return NULL;

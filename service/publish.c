@@ -91,12 +91,27 @@ static bool is_young(const Version *version)
     return draft_readiness(version->samples, version->traced) < 1;
 }
 
-static double drift_since(Service *service, const Version *latest, const Draft *draft)
+/* The latest version's model, decoded on another thread while the draft is made. */
+typedef struct {
+    Service *service;
+    const Version *version;
+} ModelReader;
+
+static void *read_model(void *data)
 {
-    if (!latest->id || !draft->profile)
-        return 0;
-    g_autoptr(Profile) published = publish_read_model(service, latest, NULL);
-    return published ? profile_drift(published, draft->profile) : 1;
+    const ModelReader *reader = data;
+    return publish_read_model(reader->service, reader->version, NULL);
+}
+
+static Draft *draft_with_drift(const Publication *job, const json_t *selector, const GArray *builds,
+                               const Version *latest, double *drift, GError **error)
+{
+    ModelReader reader = {job->service, latest};
+    GThread *thread = g_thread_new("model", read_model, &reader);
+    Draft *draft = draft_make(job->service, job->name, job->flavor, selector, builds, error);
+    g_autoptr(Profile) published = g_thread_join(thread);
+    *drift = !latest->id || !draft || !draft->profile ? 0 : published ? profile_drift(published, draft->profile) : 1;
+    return draft;
 }
 
 /* NULL if the latest version still does. */
@@ -130,10 +145,9 @@ static GBytes *write_draft(const Draft *draft, const ProfileFormat *format, GErr
 
 /* Sets *overtaken if another server published first. */
 static bool consider_draft(const Publication *job, const Line *line, const Version *latest, const Draft *draft,
-                           bool *overtaken, GError **error)
+                           double drift, bool *overtaken, GError **error)
 {
     Service *service = job->service;
-    double drift = drift_since(service, latest, draft);
     const char *reason = reason_to_publish(job, latest, draft, drift);
     if (!reason)
         return true;
@@ -193,7 +207,8 @@ static bool attempt(const Publication *job, bool *overtaken, GError **error)
     g_autofree char *inputs = digest_inputs(line, builds);
     if (line && latest.id && !job->fresh && strcmp(inputs, line->considered) == 0)
         return true;
-    g_autoptr(Draft) draft = draft_make(job->service, job->name, job->flavor, selector, builds, error);
+    double drift;
+    g_autoptr(Draft) draft = draft_with_drift(job, selector, builds, &latest, &drift, error);
     if (!draft)
         return false;
     if (draft->problem) {
@@ -205,7 +220,7 @@ static bool attempt(const Publication *job, bool *overtaken, GError **error)
     if (!line)
         return false;
     *overtaken = line->latest != latest.id;
-    if (!*overtaken && !consider_draft(job, line, &latest, draft, overtaken, error))
+    if (!*overtaken && !consider_draft(job, line, &latest, draft, drift, overtaken, error))
         return false;
     return *overtaken || lines_note_considered(db, line, inputs, error);
 }

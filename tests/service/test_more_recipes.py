@@ -57,16 +57,17 @@ class MoreRecipes(RecipeTest):
         (self.directory / "search.c").write_text(PROGRAM.read_text())
         (self.directory / "WORKSPACE").touch()
         (self.directory / "BUILD").write_text('cc_binary(name = "search", srcs = ["search.c"])\nexports_files(["search.afdo"])')
-        # Bazel would download rules_cc, and Debian's is too new for Debian's Bazel. Its rules are the built-in ones.
-        rules_cc = new_directory()
-        (rules_cc / "cc").mkdir()
-        (rules_cc / "WORKSPACE").touch()
-        (rules_cc / "cc/BUILD").touch()
-        names = ["cc_binary", "cc_library", "cc_toolchain", "cc_toolchain_suite"]
-        (rules_cc / "cc/defs.bzl").write_text("".join(f"def {name}(**given):\n  native.{name}(**given)\n" for name in names))
-        rules = {"rules_cc": rules_cc, "rules_java": "/usr/share/bazel/rules/java", "platforms": "/usr/share/bazel/tools/platforms"}
-        settings = [f"startup --output_user_root={self.directory}.bazel", "build --experimental_repository_disable_download"]
-        settings += [f"build --override_repository={name}={path}" for name, path in rules.items()]
+        # Bazel would download these two. This build needs only its built-in rules.
+        empty = new_directory()
+        (empty / "WORKSPACE").touch()
+        for folder, names in {"cc": ["cc_library", "cc_toolchain", "cc_toolchain_suite"], "java": ["java_import", "java_runtime"]}.items():
+            (empty / folder).mkdir()
+            (empty / folder / "BUILD").touch()
+            (empty / folder / "defs.bzl").write_text("".join(f"def {name}(**given):\n  native.{name}(**given)\n" for name in names))
+        prefix = conda_prefix("bazel=6")
+        self.env |= {"PATH": f"{prefix}/bin:{self.env['PATH']}", "CONDA_PREFIX": str(prefix), "JAVA_HOME": f"{prefix}/lib/jvm"}
+        settings = [f"startup --output_base={self.directory}.bazel", "build --experimental_repository_disable_download"]
+        settings += [f"build --override_repository={name}={empty}" for name in ("rules_cc", "rules_java")]
         (self.directory / ".bazelrc").write_text("\n".join(settings))
         self.env["CC"] = "clang-19"
         self.addCleanup(self.shell, "bazel", "shutdown")
