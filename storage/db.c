@@ -58,10 +58,11 @@ static Connection *connection_new(const char *conninfo, GError **error)
     *connection = (Connection){PQconnectdbParams(keys, values, 1), g_hash_table_new(NULL, NULL)};
     PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
 
-    /* An acknowledgement promises a durable commit, whatever the database's own default. */
+    /* A plan kept from when a table was empty would scan it whole. And an acknowledgement promises a durable commit,
+     * whatever the database's own default. */
     g_autoptr(PGresult) result = NULL;
     if (PQstatus(connection->pg) == CONNECTION_OK)
-        result = PQexec(connection->pg, "SET TimeZone = 'UTC'; SET jit = off;"
+        result = PQexec(connection->pg, "SET TimeZone = 'UTC'; SET jit = off; SET plan_cache_mode = force_custom_plan;"
                                         " SELECT set_config('synchronous_commit', 'on', false)"
                                         " WHERE current_setting('synchronous_commit') = 'off'");
     if (PQresultStatus(result) != PGRES_TUPLES_OK) {

@@ -67,12 +67,12 @@ GArray *names_builds(Db *db, const Name *name, const char *build_id, const char 
 {
     g_autoptr(PGresult) rows = sql_query(
         db,
-        "SELECT w.build_id, b.release, d.flavor, (SELECT sum(samples) FROM build_totals WHERE build_id = w.build_id),"
+        "SELECT w.build_id, w.release, d.flavor, (SELECT sum(samples) FROM build_totals WHERE build_id = w.build_id),"
         " (SELECT max(hour) FROM build_hours WHERE build_id = w.build_id)"
-        " FROM (SELECT build_id FROM builds WHERE name_id = $1 AND $3::text IS NULL UNION ALL SELECT $3 WHERE $3 IS "
-        "NOT NULL) w"
-        " LEFT JOIN builds b ON b.name_id = $1 AND b.build_id = w.build_id"
-        " LEFT JOIN best_debug_set(w.build_id, $2) d ON true WHERE $4::text IS NULL OR b.release = $4 ORDER BY b.id "
+        " FROM (SELECT id, build_id, release FROM builds WHERE name_id = $1 AND ($3::text IS NULL OR build_id = $3)"
+        "       UNION ALL SELECT 0, $3, NULL WHERE $3 IS NOT NULL"
+        "       AND NOT EXISTS (SELECT FROM builds WHERE name_id = $1 AND build_id = $3)) w"
+        " LEFT JOIN best_debug_set(w.build_id, $2) d ON true WHERE $4::text IS NULL OR w.release = $4 ORDER BY w.id "
         "DESC",
         SQL_ARGS(SQL_INT(name->id), SQL_INT(name->owner), build_id, release), error);
     if (!rows)

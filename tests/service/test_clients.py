@@ -144,6 +144,14 @@ class Clients(ServerTest):
         self.assertEqual(self.server.status(self.name)["builds"], [])
         self.assertEqual(list(self.server.data.glob("**/escape")) + list(self.server.data.glob("blobs/scratch/*")), [])
 
+    def test_the_server_opens_no_path_that_an_upload_names(self):
+        build, alt = Build("gcc", "-g"), self.directory / "alt"
+        run("dwz", "-m", alt, build.path, Build("gcc", "-g").path)
+        file = self.server.call("POST", "/v1/uploads", build.path.read_bytes()) | {"name": "program", "role": "binary"}
+        reply = self.server.call("PUT", f"/v1/binaries/{self.name}/builds/{build.id}", {"files": [file]})
+        self.assertIn("alt file", reply["advice"][0]["cause"])
+        self.assertIn("x86_64/gcc", self.server.anneal("register", self.name, build.path).stdout)
+
     def test_samples_wait_for_debug_info_and_richer_files_win(self):
         build = Build()
         self.server.send(build.batch({"day": 100}))
