@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/elf_image.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -156,22 +157,46 @@ static void report(const ConvertOptions *options, const ProfileFormat *format, c
                     format->name, collection->samples, collection->traced);
 }
 
+typedef struct {
+    const ConvertOptions *options;
+    GError *error;
+} IndexJob;
+
+static void *open_index(void *data)
+{
+    IndexJob *job = data;
+    return local_index_open(job->options->binary, job->options->debug, &job->error);
+}
+
+/* A binary that is met for the first time is indexed while the inputs are read. */
+static SymIndex *read_and_index(const ConvertOptions *options, Collection *collection, GError **error)
+{
+    g_autoptr(ElfImage) image = elf_image_from_path(options->binary, error);
+    if (!image)
+        return NULL;
+    collection->id = image->id;
+    IndexJob job = {options, NULL};
+    GThread *indexer = g_thread_new("index", open_index, &job);
+    bool is_read = read_inputs(options, collection, error);
+    g_autoptr(SymIndex) index = g_thread_join(indexer);
+    if (job.error)
+        g_propagate_error(is_read ? error : NULL, job.error);
+    return is_read ? g_steal_pointer(&index) : NULL;
+}
+
 bool cmd_convert(int argc, char **argv, GError **error)
 {
     g_autoptr(ConvertOptions) options = convert_options_parse(argc, argv, error);
     if (!options || !check_output_is_no_input(options, error))
         return false;
-    g_autoptr(SymIndex) index = local_index_open(options->binary, options->debug, error);
+    g_autoptr(Counts) counts = counts_new();
+    g_autoptr(GArray) others = tally_new();
+    Collection collection = {.counts = counts, .others = others};
+    g_autoptr(SymIndex) index = read_and_index(options, &collection, error);
     if (!index)
         return false;
     ProfileFlavor flavor = profile_flavor_of_build(sym_index_info(index));
     const ProfileFormat *format = options->format ? options->format : profile_format_for(flavor);
-
-    g_autoptr(Counts) counts = counts_new();
-    g_autoptr(GArray) others = tally_new();
-    Collection collection = {.id = sym_index_info(index)->id, .counts = counts, .others = others};
-    if (!read_inputs(options, &collection, error))
-        return false;
     g_autoptr(GBytes) output = make_output(options, format, counts, index, error);
     if (!output || !write_output(options->output, output, error))
         return false;
