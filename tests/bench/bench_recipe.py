@@ -1,0 +1,24 @@
+"""The best whole recipe, sample PGO and then BOLT, in its first release and after production ran its own output."""
+
+from bench_gain import report
+from builds import time_builds
+from measure import progress
+from programs import PROGRAMS
+from recipes import first_release, from_samples, instrumented, plain, with_bolt
+
+ORDERS, ROUNDS = 3, 5
+
+
+def main(arguments: list[str]) -> None:
+    results = {}
+    for name in arguments or PROGRAMS:
+        progress(f"building and timing {name}")
+        program = PROGRAMS[name]()
+        first = from_samples(first_release(program))
+        baselines = {"plain": plain(program), "Instrumented": instrumented(program)}
+        baselines["Timer samples"] = from_samples(first_release(program), "off")
+        binaries = {label: [built.binary(order) for order in range(ORDERS)] for label, built in baselines.items()}
+        for label, built in (("Recipe", first), ("Recipe, round 2", from_samples(first))):
+            binaries[label] = [with_bolt(built, order) for order in range(ORDERS)]
+        results[name] = time_builds(program.timed, binaries, ROUNDS)
+    report(results, {"All": list(results)})

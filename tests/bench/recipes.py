@@ -1,0 +1,44 @@
+"""The ways of building a program with clang that the gain benchmarks compare."""
+
+from pathlib import Path
+
+from builds import FOR_PROFILING, SAMPLES, Build, build, convert, digest, instrumented_profile, record
+from downloads import cached
+from harness import run
+from programs import Program
+
+# The flags that docs/toolchains.md recommends. clang weighs the benefit of inlining only for instrumented profiles,
+# unless it is told to.
+WITH_PROBES = [*FOR_PROFILING, "-fpseudo-probe-for-profiling"]
+WITH_PROFILE = ["-mllvm", "-inline-enable-cost-benefit-analysis"]
+BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold"]
+
+
+def plain(program: Program) -> Build:
+    return build(program, FOR_PROFILING)
+
+
+def instrumented(program: Program) -> Build:
+    return build(program, [f"-fprofile-use={instrumented_profile(program)}"])
+
+
+def from_samples(sampled: Build, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
+    """The next build, from samples of this one."""
+    program, binary = sampled.program, sampled.binary()
+    profile = convert(record(binary, program.training, branches, samples), binary)
+    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE])
+
+
+def first_release(program: Program) -> Build:
+    return build(program, WITH_PROBES)
+
+
+def with_bolt(built: Build, order: int) -> Path:
+    """That very binary is sampled, and BOLT lays it out again."""
+    binary = Build(built.program, built.objects, [*built.link, "-Wl,--emit-relocs"]).binary(order)
+    profile = convert(record(binary, built.program.training, samples=SAMPLES // 2), binary, "bolt")
+
+    def rewrite(directory: Path) -> None:
+        run("llvm-bolt-19", binary, "--pa", "-p", profile, *BOLT, "-o", directory / binary.name)
+
+    return cached(f"bolted/{digest(binary, profile, BOLT)}", rewrite) / binary.name
