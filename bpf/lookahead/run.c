@@ -278,9 +278,10 @@ static long run_steps(u64 index, void *context)
     if (index % CALLS_PER_CLOCK_READ == CALLS_PER_CLOCK_READ - 1 && (s32)(clock_ns() - m->deadline) > 0)
         return 1;
     int steps = 0;
-    do
+    do {
         step(m);
-    while (++steps < STEPS_PER_CALL && !m->end && steps < m->budget);
+        steps++;
+    } while (steps < STEPS_PER_CALL && !m->end && steps < m->budget);
     m->record.instructions += steps;
     m->budget -= steps;
     return m->end || m->budget <= 0;
