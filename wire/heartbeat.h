@@ -10,6 +10,9 @@
  *   interval    seconds until the next heartbeat, unless the reply asks for fewer
  *   limits      {frequency, seconds, cpu_percent}: the most that this host allows
  *   throttle    1, or the factor by which the CPU budget is dividing every rate
+ *   branches    "hardware", "lookahead" or "timer"; "off" while nothing is sampled
+ *   overhead    {cpu_percent, memory_bytes}: the sampler's share of the host's CPUs, and its resident memory
+ *   errors      [TEXT]: what is going wrong outside any job
  *   spool       {batches, bytes, dropped}
  *   jobs        [{id, state, elapsed, seconds, frequency, samples, problems: [TEXT]}]
  *               state is "running"; then "done" or "cancelled" once the job's last batch is acknowledged; or "failed"

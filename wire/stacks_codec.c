@@ -142,8 +142,9 @@ static bool read_stacks(EventStacks *event, const Pb__EventStacks *message, size
             return impossible(error, "stack", i);
         total += message->value[i];
         for (depth = shared; depth < shared + added; depth++) {
-            if ((frames[STACK_MAX_DEPTH - 1 - depth] = message->frames[next++]) >= frame_count)
+            if (message->frames[next] >= frame_count)
                 return impossible(error, "stack", i);
+            frames[STACK_MAX_DEPTH - 1 - depth] = message->frames[next++];
         }
         if (!check_limit("frames in its stacks", MAX_TOTAL_DEPTH - room + event->frames->len + depth, MAX_TOTAL_DEPTH,
                          error))
