@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from batches import SAMPLE_NS, Binary, batch, encode_counts
+from batches import SAMPLE_NS, Binary, batch, build_id_of, encode_counts
 from downloads import cached, debian_package
 from harness import run
 from measure import print_table, progress
@@ -23,10 +23,6 @@ def seconds_of(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-def build_id_of(path: Path) -> str:
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path, check=False).stdout)[1]
 
 
 def peak_megabytes(server: Server) -> float:
@@ -165,7 +161,7 @@ def refresh_row(program: Path, variants: list[Binary], days: int, releases: int)
         server.settle()
         within = statistics.median(publish_after(hours) for _ in range(5))
         turn = statistics.median(publish_after(hours + later) for later in range(1, 6))
-    return (f"Refresh and publish, 100 MB of code, {days} days of samples in {releases} builds",
+    return (f"Refresh and publish, 100 MB of code, {days} days of samples in {releases} build(s)",
             f"{within:.2f} s; {turn:.2f} s for an hour's first", "1 s")  # fmt: skip
 
 

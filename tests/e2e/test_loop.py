@@ -2,7 +2,6 @@
 debuginfod, and clang applies the profile."""
 
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -10,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from batches import build_id_of
 from harness import ANNEAL, SAMPLER, SOURCE, run
 from server import Server, wait_until
 
@@ -38,7 +38,7 @@ class Loop(unittest.TestCase):
         run("clang-19", *FLAGS, PROGRAM, "-o", built)
         run("objcopy", "--only-keep-debug", built, directory / "symbols/program.debug")
         run("objcopy", "--strip-all", built, stripped)
-        build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", stripped).stdout)[1]
+        build_id = build_id_of(stripped)
         self.start_debuginfod(directory / "symbols")
         server = self.enterContext(Server("--debuginfod", DEBUGINFOD))
 

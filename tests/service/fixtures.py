@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from batches import SAMPLE_NS, Binary, batch, encode_counts
+from batches import SAMPLE_NS, Binary, batch, build_id_of, encode_counts
 from harness import BUILD, SOURCE, run
 from server import Server
 
@@ -29,10 +29,6 @@ def symbols_of(path: Path) -> dict:
     """Each symbol's address and size."""
     symbols = [line.split() for line in run("nm", "-S", path).stdout.splitlines()]
     return {words[3]: (int(words[0], 16), int(words[1], 16)) for words in symbols if len(words) == 4}
-
-
-def build_id_of(path: Path) -> str:
-    return re.search(r"NT_GNU_BUILD_ID.*\s+Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 
 
 def running(build_id: str, symbols: dict, samples: dict, **details) -> Binary:

@@ -7,8 +7,8 @@ import unittest
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from batches import batch
-from fixtures import PROGRAM, Build, ServerTest, build_id_of, new_directory, shares
+from batches import batch, build_id_of
+from fixtures import PROGRAM, Build, ServerTest, new_directory, shares
 from harness import run
 from server import wait_until
 

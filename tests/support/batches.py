@@ -2,14 +2,22 @@
 
 import ctypes
 import os
+import re
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import run
 
 SOURCES = {"timer": 0, "lookahead": 1, "hardware": 2}
 SAMPLE_NS = 10_000_000
 _zstd = ctypes.CDLL("libzstd.so.1")
 _zstd.ZSTD_createCCtx.restype = ctypes.c_void_p
 _zstd.ZSTD_compress2.restype = ctypes.c_size_t
+
+
+def build_id_of(path: Path) -> str:
+    return re.search(r"NT_GNU_BUILD_ID.*\s+Build ID: (\w+)", run("readelf", "-n", path, check=False).stdout)[1]
 
 
 def compress(data: bytes) -> bytes:
