@@ -14,7 +14,6 @@
 
 enum {
     MAX_MERGED_BUILDS = 16,
-    MAX_THREADS = 4,
     PLAIN_SAMPLES_PER_TRACE = 16, /* a trace tells about as much as this many samples without one */
     /* The heaviest host counts for at most this many times the next, once the others have enough samples to tell. */
     HOST_CAP = 2,
@@ -53,7 +52,8 @@ typedef struct {
     const json_t *selector;
     char *user; /* of the stored sums */
     Draft *draft;
-    GPtrArray *parts; /* newest first */
+    const Build *newest; /* of the compatible builds, sampled or not */
+    GPtrArray *parts;    /* newest first */
     int64_t first_hour, last_hour;
 } Drafter;
 
@@ -116,7 +116,10 @@ static bool choose_builds(Drafter *drafter, const char *flavor, const GArray *bu
             leave_out(drafter, UNUSED_FILTERED, build->samples);
         } else if (!is_exact && (!build->flavor || g_strcmp0(build->flavor, flavor) != 0)) {
             leave_out(drafter, build->flavor ? UNUSED_OTHER_FLAVOR : UNUSED_NO_DEBUG_INFO, build->samples);
-        } else if (build->last_hour) {
+        } else {
+            drafter->newest = drafter->newest ? drafter->newest : build;
+            if (!build->last_hour)
+                continue;
             g_ptr_array_add(drafter->parts,
                             g_memdup2(&(Part){.build = build, .filter = g_steal_pointer(&filter)}, sizeof(Part)));
             drafter->last_hour = MAX(drafter->last_hour, build->last_hour);
@@ -202,7 +205,7 @@ static Sum *sum_part(const Drafter *drafter, const Part *part, const json_t *fil
 /* Runs a step for every part, side by side. A step changes only its own part. */
 static bool for_each_part(Drafter *drafter, ParallelJob *step, GError **error)
 {
-    parallel_run(drafter->parts->len, MIN(g_get_num_processors(), MAX_THREADS), step, drafter);
+    parallel_run(drafter->parts->len, MIN(g_get_num_processors(), SUM_MAX_THREADS), step, drafter);
     for (guint i = 0; i < drafter->parts->len; i++) {
         Part *part = drafter->parts->pdata[i];
         if (part->failure) {
@@ -356,6 +359,27 @@ static bool merge_parts(Drafter *drafter, bool is_exact, GError **error)
     return true;
 }
 
+/* Moves the counts to where the newest build has its lines, since the next build will be most like that one. */
+static bool fit_to_newest_build(Drafter *drafter, GError **error)
+{
+    Draft *draft = drafter->draft;
+    if (!draft->profile)
+        return true;
+    /* Once it has enough samples of its own, merging has already let it win. */
+    const Part *first = drafter->parts->pdata[0];
+    if (first->build == drafter->newest &&
+        (drafter->parts->len == 1 || draft_readiness((int64_t)first->sum->samples, (int64_t)first->sum->traced) >= 1))
+        return true;
+    g_autoptr(HeldIndex) held = NULL;
+    if (!debug_store_open(drafter->service, drafter->newest->build_id, drafter->name->owner, &held, error))
+        return false;
+    if (held) {
+        g_autoptr(Profile) unfitted = draft->profile;
+        draft->profile = profile_fit(unfitted, held->index);
+    }
+    return true;
+}
+
 static void explain_emptiness(Drafter *drafter)
 {
     Draft *draft = drafter->draft;
@@ -393,7 +417,8 @@ Draft *draft_make(Service *service, const Name *name, const char *flavor, const 
     weigh_parts(&drafter);
     drop_minor_builds(&drafter);
     if (!for_each_part(&drafter, step_sum, error) || !cap_dominant_host(&drafter, error) ||
-        !for_each_part(&drafter, step_resolve, error) || !merge_parts(&drafter, draft_exact_format(flavor), error))
+        !for_each_part(&drafter, step_resolve, error) || !merge_parts(&drafter, draft_exact_format(flavor), error) ||
+        !fit_to_newest_build(&drafter, error))
         return NULL;
     draft->received = draft->used + (int64_t)tally_total(draft->unused);
     if (!draft->profile && !draft->counts && !draft->problem)

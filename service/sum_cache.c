@@ -8,6 +8,7 @@
 #include "service/filter.h"
 #include "service/state.h"
 #include "storage/batches.h"
+#include "symbolizer/parallel.h"
 
 /* A new hour reads one group and the other groups' sums, where it would read all 24 hours of the day. */
 enum { HOURS_PER_GROUP = 4 };
@@ -160,12 +161,38 @@ static bool add_stored(const Summer *summer, Sum *sum, const char *key, Filler *
     return true;
 }
 
+typedef struct {
+    const Summer *summer;
+    const Term *terms;
+    Sum *sums[SUM_MAX_THREADS];
+    GError *errors[SUM_MAX_THREADS];
+} HourReading;
+
+static void read_hour(void *data, size_t number, unsigned worker)
+{
+    HourReading *reading = data;
+    if (!reading->sums[worker])
+        reading->sums[worker] = sum_new();
+    if (!reading->errors[worker])
+        add_term(reading->summer, reading->sums[worker], &reading->terms[number], &reading->errors[worker]);
+}
+
+/* Each term is rounded by itself, so it makes no difference which thread adds it. */
 static bool fill_from_hours(const Summer *summer, Sum *sum, const Term *terms, size_t count, GError **error)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!add_term(summer, sum, &terms[i], error))
-            return false;
-    return true;
+    HourReading reading = {.summer = summer, .terms = terms};
+    parallel_run(count, MIN(g_get_num_processors(), SUM_MAX_THREADS), read_hour, &reading);
+    bool ok = true;
+    for (int worker = 0; worker < SUM_MAX_THREADS; worker++) {
+        if (reading.sums[worker])
+            sum_add(sum, reading.sums[worker], 1);
+        sum_free(reading.sums[worker]);
+        if (reading.errors[worker]) {
+            g_propagate_error(ok ? error : NULL, reading.errors[worker]);
+            ok = false;
+        }
+    }
+    return ok;
 }
 
 /* How many terms, from the first, lie in the same stretch of that many hours of the day. */

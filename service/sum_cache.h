@@ -12,7 +12,7 @@
 
 #define SUM_CACHE_FOLDER "sums"
 
-enum { HOURS_PER_DAY = 24, HALF_LIFE_DAYS = 7, WINDOW_DAYS = 35 };
+enum { HOURS_PER_DAY = 24, HALF_LIFE_DAYS = 7, WINDOW_DAYS = 35, SUM_MAX_THREADS = 4 };
 
 typedef struct {
     const char *build_id;

@@ -2,13 +2,15 @@
 
 import json
 import random
+import re
 import shutil
 import time
 import unittest
 from datetime import datetime, timezone
 
-from batches import batch
-from fixtures import Build, ServerTest, shares
+from batches import batch, build_id_of
+from fixtures import PROFILING, Build, ServerTest, running, shares, symbols_of
+from harness import run
 
 HOUR, DAY = 3600, 86400
 NOW = int(time.time()) // HOUR * HOUR - HOUR // 2
@@ -48,6 +50,25 @@ class Merging(ServerTest):
         self.assertEqual(result.stdout, before)
         self.assertIn(new.id, result.stderr)
         self.assertAlmostEqual(self.server.status(self.name)["served"]["match"], 1)
+
+    def test_the_profile_follows_lines_into_the_newest_build(self):
+        def release(shift):
+            source, path = self.directory / "day.c", self.directory / f"release{shift}"
+            body = "\n" * shift + "".join(f"  if (p[{n}] > v)\n    p[{n + 9}] = v = v * {n + 3} + p[v & 7];\n" for n in range(6))
+            source.write_text(f"long day(long *p, long v)\n{{\n{body}  return v;\n}}\n")
+            run(*PROFILING, "-O2", "-shared", "-Wl,--build-id", source, "-o", path)
+            self.server.anneal("register", self.name, path)
+            return path
+
+        def offsets():
+            return [int(offset) for offset in re.findall(r"^ (\d+): [1-9]", self.pull("--fresh"), re.M) if int(offset) < 1000]
+
+        old = release(0)
+        self.server.send(batch(running(build_id_of(old), symbols_of(old), {"day": 100})))
+        before = offsets()
+        self.assertGreater(len(before), 10)
+        release(3)
+        self.assertEqual(offsets()[-10:], [offset + 3 for offset in before[-10:]])
 
     def test_only_compatible_builds_merge(self):
         clang, gcc = self.registered(), self.registered(compiler=("gcc", "-g"))
