@@ -6,7 +6,7 @@
 #include "service/service.h"
 #include "storage/names.h"
 
-/* More traced samples than this no longer improve the gain; docs/performance.md has the curve. */
+/* A profile counts as ready, and its versions as mature, from this many traced samples on. */
 enum { PROFILE_READY_TRACED_SAMPLES = 20000 };
 
 /* 1 or more once a profile of these samples is ready. */
