@@ -3,8 +3,10 @@ anneal_layer(api
         http_server.c
         request.c
         routes.c
+        routes_hosts.c
         routes_names.c
         routes_profiles.c
+        routes_stacks.c
         routes_symbols.c
     USES service
     PACKAGES libmicrohttpd)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "service/hosts/uploads.h"
 #include "service/ingest.h"
 #include "wire/batch.h"
 
@@ -9,6 +10,7 @@ enum {
     READERS = ROLE_BUILDER | ROLE_VIEWER | ROLE_OWNER,
     SYMBOL_READERS = ROLE_VIEWER | ROLE_OWNER,
     SMALL_BODY = 64 << 10,
+    MEDIUM_BODY = 512 << 10,
     LARGE_BODY = 16 << 20,
 };
 
@@ -52,6 +54,15 @@ static const Route routes[] = {
     {"DELETE", "/v1/binaries/{name}/pin", ROLE_OWNER, route_unpin, BODY_BYTES, 0},
     {"POST", "/v1/binaries/{name}/exclusions", ROLE_OWNER, route_exclude, BODY_JSON, SMALL_BODY},
     {"DELETE", "/v1/binaries/{name}/exclusions/{id}", ROLE_OWNER, route_undo_exclusion, BODY_BYTES, 0},
+    {"GET", "/v1/stacks", SYMBOL_READERS, route_stacks, BODY_BYTES, 0},
+    {"POST", "/v1/heartbeats", ROLE_SAMPLER | ROLE_OWNER, route_heartbeat, BODY_JSON, MEDIUM_BODY},
+    {"PUT", "/v1/host-binaries/{id}", ROLE_SAMPLER | ROLE_OWNER, route_host_binary, BODY_FILE, HOST_BINARY_MAX_BYTES},
+    {"GET", "/v1/hosts", SYMBOL_READERS, route_hosts, BODY_BYTES, 0},
+    {"GET", "/v1/telemetry", SYMBOL_READERS, route_telemetry, BODY_BYTES, 0},
+    {"POST", "/v1/jobs", ROLE_OWNER, route_start_job, BODY_JSON, MEDIUM_BODY},
+    {"GET", "/v1/jobs", SYMBOL_READERS, route_jobs, BODY_BYTES, 0},
+    {"GET", "/v1/jobs/{id}", SYMBOL_READERS, route_job, BODY_BYTES, 0},
+    {"DELETE", "/v1/jobs/{id}", ROLE_OWNER, route_cancel_job, BODY_BYTES, 0},
     {"GET", "/v1/whoami", READERS | ROLE_SAMPLER, route_whoami, BODY_BYTES, 0},
     {"GET", "/healthz", ROUTE_OPEN, route_health, BODY_BYTES, 0},
 };

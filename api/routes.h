@@ -18,10 +18,15 @@ typedef struct {
 
 const Route *routes_match(const char *method, const char *path, char ***parameters, GError **error);
 
+/* routes_hosts.c */
+Handler route_heartbeat, route_host_binary, route_hosts, route_telemetry, route_start_job, route_jobs, route_job,
+    route_cancel_job;
 /* routes_names.c */
 Handler route_overview, route_status, route_upload, route_register, route_unregister, route_versions, route_changes,
     route_pin, route_unpin, route_exclude, route_undo_exclusion;
 /* routes_profiles.c */
 Handler route_latest, route_fresh, route_version;
+/* routes_stacks.c */
+Handler route_stacks;
 /* routes_symbols.c */
 Handler route_symbolize, route_debuginfo, route_executable;

@@ -3,18 +3,23 @@ anneal_layer(cli
         binaries.c
         cmd_convert.c
         cmd_exclude.c
+        cmd_hosts.c
         cmd_import.c
+        cmd_profile.c
         cmd_pull.c
         cmd_register.c
         cmd_server.c
+        cmd_stacks.c
         cmd_status.c
         cmd_symbolize.c
         cmd_versions.c
         convert_options.c
+        job_report.c
         lock_file.c
         options.c
         remote.c
         report.c
+        stacks_output.c
         symbolize_local.c
         symbolize_options.c
         symbolize_stream.c

@@ -17,3 +17,6 @@ CommandFunc cmd_unpin;
 CommandFunc cmd_exclude;
 CommandFunc cmd_unregister;
 CommandFunc cmd_import;
+CommandFunc cmd_stacks;
+CommandFunc cmd_profile;
+CommandFunc cmd_hosts;

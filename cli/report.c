@@ -87,3 +87,22 @@ char *report_advice(const json_t *advice)
 {
     return g_strjoin("; ", json_text(advice, "cause"), json_text(advice, "remedy"), NULL);
 }
+
+void report_join(GString *list, const json_t *items)
+{
+    JSON_FOR_EACH (item, items)
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+                               json_is_string(item) ? json_string_value(item)
+                                                    : report_count(json_integer_value(item)).text);
+    for (void *at = json_object_iter((json_t *)items); at; at = json_object_iter_next((json_t *)items, at))
+        g_string_append_printf(list, "%s%s=%s", list->len ? ", " : "", json_object_iter_key(at),
+                               json_string_value(json_object_iter_value(at)));
+}
+
+int report_widest(const json_t *rows, const char *key, size_t least)
+{
+    enum { WIDEST = 60 };
+    JSON_FOR_EACH (row, rows)
+        least = MAX(least, json_string_length(json_object_get(row, key)));
+    return (int)MIN(least, WIDEST);
+}

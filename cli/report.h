@@ -25,3 +25,8 @@ void report_json(const json_t *value);
 char *report_exclusion(const json_t *exclusion);
 /* One piece of advice: its cause and its remedy. */
 char *report_advice(const json_t *advice);
+
+/* Appends an array's names or numbers, or an object's KEY=VALUE pairs, to a list with commas. */
+void report_join(GString *list, const json_t *items);
+/* The width of a column for that member of every row. */
+int report_widest(const json_t *rows, const char *key, size_t least);

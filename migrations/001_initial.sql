@@ -146,7 +146,7 @@ CREATE INDEX ON debug_sets (alt_id) WHERE alt_id IS NOT NULL;
 
 -- An owner's own files come first if they can give profiles. A null owner sees everyone's.
 CREATE FUNCTION best_debug_set(build text, owner integer) RETURNS SETOF debug_sets STABLE LANGUAGE sql AS $$
-    SELECT * FROM debug_sets WHERE build_id = build AND (owner IS NULL OR owner_id IN (owner, 0))
+    SELECT * FROM debug_sets WHERE build_id = build AND (owner IS NULL AND owner_id >= 0 OR owner_id IN (owner, 0))
     ORDER BY owner_id <> 0 AND flavor IS NOT NULL DESC, richness DESC, owner_id DESC LIMIT 1
 $$;
 

@@ -1,9 +1,16 @@
+anneal_protobuf(anneal_stored_stacks_proto stored_stacks.proto)
+anneal_embed(flame_graph.inc stacks/flame_graph.js)
+
 anneal_layer(service
     SOURCES
         debug_store.c
         draft.c
         fetch.c
         filter.c
+        hosts/heartbeat.c
+        hosts/hosts.c
+        hosts/orders.c
+        hosts/uploads.c
         index_cache.c
         ingest.c
         profile_cache.c
@@ -12,9 +19,22 @@ anneal_layer(service
         recent.c
         registry.c
         service.c
+        stacks/calls.c
+        stacks/events.c
+        stacks/hours.c
+        stacks/naming.c
+        stacks/query.c
+        stacks/selection.c
+        stacks/stack_sum.c
+        stacks/tree.c
+        stacks/write_folded.c
+        stacks/write_pprof.c
+        stacks/write_svg.c
         status.c
         sum.c
         sum_cache.c
         workers.c
     USES base wire storage symbolizer pgo
-    LIBRARIES m)
+    PACKAGES libdeflate
+    LIBRARIES anneal_stored_stacks_proto m)
+target_include_directories(anneal_service PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

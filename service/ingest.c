@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "service/stacks/events.h"
 #include "service/state.h"
 #include "service/sum.h"
 #include "service/workers.h"
@@ -12,6 +13,7 @@
 /* No host comes near these, and they keep every total far from overflow. */
 #define MAX_SAMPLES (UINT64_C(1) << 36)
 #define MAX_CPU_NS (UINT64_C(1) << 56)
+#define MAX_READING 1e18
 
 enum { REFRESH_DELAY_S = 10, NS_PER_S = 1000000000 };
 
@@ -60,6 +62,28 @@ static json_t *binaries_to_json(const GPtrArray *binaries)
     return array;
 }
 
+static json_t *stacks_to_json(const Batch *batch)
+{
+    json_t *jobs = json_array(), *paths = json_object();
+    for (guint i = 0; i < batch->jobs->len; i++)
+        json_array_append_new(jobs, json_integer((json_int_t)g_array_index(batch->jobs, uint64_t, i)));
+    for (guint i = 0; i < batch->stacks->modules->len; i++) {
+        const StackModule *module = &g_array_index(batch->stacks->modules, StackModule, i);
+        json_object_set_new(paths, build_id_hex(&module->id).text, json_string(module->path));
+    }
+    return json_pack("{s:o, s:o, s:o}", "events", events_of_stacks(batch->stacks), "jobs", jobs, "paths", paths);
+}
+
+static json_t *telemetry_to_json(const GArray *readings)
+{
+    json_t *object = json_object();
+    for (guint i = 0; i < readings->len; i++) {
+        const Reading *reading = &g_array_index(readings, Reading, i);
+        json_object_set_new(object, reading->name, json_real(CLAMP(reading->value, -MAX_READING, MAX_READING)));
+    }
+    return object;
+}
+
 /* The key comes from the content, so a second batch with the same id cannot overwrite the first. */
 static char *blob_key(GBytes *encoded, int64_t taken_s)
 {
@@ -77,11 +101,12 @@ static json_t *summarize(const Batch *batch, GBytes *encoded)
     int64_t taken_s = (int64_t)((batch->start_ns / 2 + batch->end_ns / 2) / NS_PER_S);
     g_autofree char *key = blob_key(encoded, taken_s);
     return json_pack(
-        "{s:s, s:s, s:I, s:I, s:s, s:s, s:s, s:o, s:s, s:s, s:I, s:o, s:o}", "id", id, "blob", key, "bytes",
+        "{s:s, s:s, s:I, s:I, s:s, s:s, s:s, s:o, s:s, s:s, s:I, s:o, s:o, s:o, s:o}", "id", id, "blob", key, "bytes",
         (json_int_t)g_bytes_get_size(encoded), "taken", (json_int_t)(taken_s ? taken_s : time(NULL)), "host",
         batch->host, "service", batch->service, "arch", batch->arch, "labels", labels_to_json(batch->labels), "source",
         sample_source_name(batch->source), "event", batch->event, "samples", (json_int_t)batch->samples_taken,
-        "dropped", tally_to_json(batch->dropped), "binaries", binaries_to_json(batch->binaries));
+        "dropped", tally_to_json(batch->dropped), "binaries", binaries_to_json(batch->binaries), "stacks",
+        stacks_to_json(batch), "telemetry", telemetry_to_json(batch->telemetry));
 }
 
 static json_t *check_and_summarize(GBytes *encoded, GError **error)

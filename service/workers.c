@@ -5,8 +5,10 @@
 #include "base/log.h"
 #include "service/debug_store.h"
 #include "service/fetch.h"
+#include "service/hosts/hosts.h"
 #include "service/ingest.h"
 #include "service/publish.h"
+#include "service/stacks/hours.h"
 #include "service/state.h"
 #include "service/sum_cache.h"
 
@@ -63,7 +65,8 @@ static bool sweep(Service *service, GError **error)
     blobs_expire(service->blobs, BLOBS_SCRATCH_FOLDER, SCRATCH_LIFE_S);
     blobs_expire(service->blobs, DEBUG_STORE_UPLOADS_FOLDER, SCRATCH_LIFE_S);
     blobs_expire(service->blobs, SUM_CACHE_FOLDER, SUM_LIFE_S);
-    return fetch_wanted(service, error) &&
+    blobs_expire(service->blobs, STACK_HOURS_FOLDER, STACK_HOURS_LIFE_S);
+    return fetch_wanted(service, error) && hosts_sweep(service, error) &&
            jobs_enqueue(service->db, JOBS_MAIN_QUEUE, JOB_SWEEP, "", SWEEP_INTERVAL_S, error);
 }
 

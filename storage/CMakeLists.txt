@@ -1,13 +1,6 @@
 # The migrations become one table of C strings, in the order of their numbers.
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
-set(strings "")
-foreach(migration ${migrations})
-    file(READ ${migration} hex HEX)
-    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-    string(APPEND strings "\"${escaped}\",\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/migrations.inc CONTENT "${strings}" @ONLY)
+anneal_embed(migrations.inc ${migrations})
 
 anneal_layer(storage
     SOURCES
@@ -15,11 +8,15 @@ anneal_layer(storage
         blobs.c
         db.c
         debug_sets.c
+        host_binaries.c
+        hosts.c
         jobs.c
         migrate.c
         names.c
+        orders.c
         private_postgres.c
         reports.c
+        stacks.c
         tokens.c
         upstreams.c
         versions.c

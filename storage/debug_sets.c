@@ -59,8 +59,8 @@ bool debug_sets_holding_alt(Db *db, const char *alt_id, int scope, DebugSet **se
 
 GPtrArray *debug_sets_of_build(Db *db, const char *build_id, GError **error)
 {
-    g_autoptr(PGresult) rows =
-        sql_query(db, "SELECT " COLUMNS " FROM debug_sets WHERE build_id = $1", SQL_ARGS(build_id), error);
+    g_autoptr(PGresult) rows = sql_query(db, "SELECT " COLUMNS " FROM debug_sets WHERE build_id = $1 AND owner_id >= 0",
+                                         SQL_ARGS(build_id), error);
     if (!rows)
         return NULL;
     GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)debug_set_free);

@@ -22,7 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugSet, debug_set_free)
 /* These set *set to NULL if there is none. scope is an owner, who also sees debuginfod's sets, or OWNER_ANY. */
 bool debug_sets_best(Db *db, const char *build_id, int scope, DebugSet **set, GError **error);
 bool debug_sets_holding_alt(Db *db, const char *alt_id, int scope, DebugSet **set, GError **error);
-/* A GPtrArray of every owner's DebugSet. */
+/* A GPtrArray of every owner's DebugSet, but for OWNER_HOSTS. */
 GPtrArray *debug_sets_of_build(Db *db, const char *build_id, GError **error);
 
 /* Stores set if its owner has none as rich, and then asks for refreshes. *unused becomes the folder that lost: the

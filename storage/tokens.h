@@ -15,7 +15,8 @@ typedef enum {
 const char *role_name(Role role);
 
 enum {
-    OWNER_ANY = -1, /* in a lookup: whoever owns it */
+    OWNER_HOSTS = -2, /* binaries that samplers uploaded, which OWNER_ANY leaves out */
+    OWNER_ANY = -1,   /* in a lookup: whoever owns it */
     OWNER_DEBUGINFOD = 0,
     OWNER_DEFAULT = 1,
 };

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import hashlib
 import json
 import os
 import re
@@ -95,6 +96,17 @@ class ServerTest(unittest.TestCase):
 
     def pull(self, *options) -> str:
         return self.server.anneal("pull", self.name, "-o", "-", "--format", "llvm-text", *options).stdout
+
+    def token(self, role, owner):
+        token = os.urandom(16).hex()
+        self.server.sql(f"""INSERT INTO owners (name) VALUES ('{owner}') ON CONFLICT DO NOTHING;
+                            INSERT INTO tokens (sha256, owner_id, role, label)
+                            SELECT '{hashlib.sha256(token.encode()).hexdigest()}', id, '{role}', '' FROM owners
+                            WHERE name = '{owner}'""")
+        return token
+
+    def with_token(self, token):
+        return self.server.env | {"ANNEAL_TOKEN": token}
 
     def assertRefused(self, result, *phrases, status=1):
         """The command failed, and said so in one line."""

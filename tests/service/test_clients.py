@@ -15,17 +15,6 @@ DOWN = "http://127.0.0.1:0"
 
 
 class Clients(ServerTest):
-    def token(self, role, owner):
-        token = os.urandom(16).hex()
-        self.server.sql(f"""INSERT INTO owners (name) VALUES ('{owner}') ON CONFLICT DO NOTHING;
-                            INSERT INTO tokens (sha256, owner_id, role, label)
-                            SELECT '{hashlib.sha256(token.encode()).hexdigest()}', id, '{role}', '' FROM owners
-                            WHERE name = '{owner}'""")
-        return token
-
-    def with_token(self, token):
-        return self.server.env | {"ANNEAL_TOKEN": token}
-
     def symbolize(self, build, **options):
         address = hex(build.symbols["day"][0])
         return self.server.request("POST", f"/v1/symbolize?build_id={build.id}", address, **options)
@@ -94,6 +83,7 @@ class Clients(ServerTest):
                 self.assertIn(f"{method} {pattern}", manual)
                 statuses = [self.server.request(method, pattern, token=token).status for token in ("", "wrong", sampler)]
                 expected = {"/healthz": [200] * 3, "/v1/whoami": [401, 401, 200], "/v1/batches": [401, 401, 422]}
+                expected |= {"/v1/heartbeats": [401, 401, 400], "/v1/host-binaries/{id}": [401, 401, 422]}
                 self.assertEqual(statuses, expected.get(pattern, [401, 401, 403]))
 
     def test_token_and_server_messages(self):

@@ -75,12 +75,13 @@ class Binary:
         return message((1, bytes.fromhex(self.build_id)), (2, self.path), *numbers, *ends, (7, self.counts))
 
 
-def batch(*binaries: Binary, host="host", service="", labels=None, at=None, dropped=None, source="lookahead", id=None) -> bytes:
-    """at is a Unix time, by default now."""
+def batch(*binaries: Binary, host="host", service="", labels=None, at=None, dropped=None, source="lookahead", id=None,
+          more=()) -> bytes:  # fmt: skip
+    """at is a Unix time, by default now. more are further fields, as message takes them."""
     dropped, at_ns = dropped or {}, int(at or time.time()) * 10**9
     taken = sum(binary.samples for binary in binaries) + sum(dropped.values())
     fields = [(1, 1), (2, id or os.urandom(16)), (3, host), (4, service), (5, "x86_64"), (7, at_ns), (8, at_ns)]
     fields += [(9, SOURCES[source]), (10, "cpu-clock"), (11, SAMPLE_NS), (12, taken)]
     fields += [(6, message((1, key), (2, value))) for key, value in (labels or {}).items()]
     fields += [(13, message((1, reason), (2, count))) for reason, count in dropped.items()]
-    return compress(message(*fields, *((14, binary.encode()) for binary in binaries)))
+    return compress(message(*fields, *((14, binary.encode()) for binary in binaries), *more))

@@ -1,0 +1,18 @@
+/* Binaries that samplers upload when the server has no symbols for them. Any process on any host can claim any
+ * build-id, so these files name the frames of stacks when there is nothing better, and are used for nothing else. */
+#pragma once
+
+#include "service/debug_store.h"
+
+#define HOST_BINARY_MAX_BYTES (INT64_C(2) << 30)
+
+/* offered is an array of build-ids. Returns an array of those that this sampler is to upload. */
+json_t *host_uploads_ask(Service *service, const Caller *caller, const char *sampler, const json_t *offered,
+                         GError **error);
+
+/* *stored is false if the build had arrived already. build_id is users' text. */
+bool host_uploads_receive(Service *service, const Caller *caller, const char *build_id, Upload *upload, bool *stored,
+                          GError **error);
+
+/* Sets *held to NULL unless a sampler of the scope has uploaded the build. */
+bool host_uploads_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error);

@@ -1,0 +1,72 @@
+#include "storage/hosts.h"
+
+#include "storage/sql.h"
+
+/* clang-format off */
+
+bool hosts_note_heartbeat(Db *db, const json_t *heartbeat, int64_t silence_s, GError **error)
+{
+    g_autofree char *text = json_dumps(heartbeat, JSON_COMPACT);
+    /* A service is remembered for a day, since one that only waits is in no window's samples. */
+    return sql_run(db,
+        "INSERT INTO samplers AS s (id, host, silent_at, heartbeat, services)"
+        " SELECT $1 ->> 'sampler', $1 ->> 'host', now() + $2 * interval '1 s', $1 - 'jobs' - 'binaries',"
+        "  coalesce(jsonb_object_agg(name, " SQL_UNIX("now()") "), '{}')"
+        " FROM jsonb_array_elements_text($1::jsonb -> 'services') name"
+        " ON CONFLICT (id) DO UPDATE SET host = excluded.host, last_at = now(), silent_at = excluded.silent_at,"
+        "  heartbeat = excluded.heartbeat, services = (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM ("
+        "    SELECT * FROM jsonb_each(s.services || excluded.services)"
+        "    WHERE to_timestamp(value::bigint) > now() - interval '1 day' ORDER BY value DESC LIMIT 1000) recent)",
+        SQL_ARGS(text, SQL_INT(silence_s)), error);
+}
+
+json_t *hosts_list(Db *db, const char *host, GError **error)
+{
+    return sql_query_json(db,
+        "SELECT coalesce(json_agg(heartbeat || jsonb_build_object("
+        "  'is_live', silent_at > now(), 'first_at', " SQL_UNIX("first_at") ", 'last_at', " SQL_UNIX("last_at") ","
+        "  'jobs', ARRAY(SELECT order_id FROM order_hosts WHERE sampler = s.id AND state IN ('starting', 'running')"
+        "                ORDER BY 1),"
+        "  'telemetry', coalesce((SELECT readings || jsonb_build_object('at', " SQL_UNIX("taken_at") ")"
+        "                         FROM host_readings WHERE host = s.host ORDER BY taken_at DESC LIMIT 1), '{}'))"
+        "  ORDER BY host, first_at), '[]')"
+        " FROM samplers s WHERE (host = $1) IS NOT false"
+        " AND (silent_at > now() OR NOT EXISTS (SELECT FROM samplers WHERE host = s.host AND last_at > s.last_at))",
+        SQL_ARGS(host), error);
+}
+
+json_t *hosts_telemetry(Db *db, const char *host, int64_t since, int64_t until, GError **error)
+{
+    return sql_query_json(db,
+        "SELECT coalesce(json_agg(readings || jsonb_build_object('at', " SQL_UNIX("taken_at") ") ORDER BY taken_at),"
+        "                '[]')"
+        " FROM (SELECT * FROM host_readings WHERE host = $1 AND taken_at >= to_timestamp($2)"
+        "       AND taken_at < to_timestamp($3) ORDER BY taken_at DESC LIMIT 10000) newest",
+        SQL_ARGS(host, SQL_INT(since), SQL_INT(until)), error);
+}
+
+json_t *hosts_registered_builds(Db *db, const json_t *services, GError **error)
+{
+    g_autofree char *text = json_dumps(services, JSON_COMPACT);
+    return sql_query_json(db,
+        "SELECT " SQL_ROWS(
+            "SELECT build_id, recent.*, (SELECT coalesce(sum(traced) / nullif(sum(samples), 0), 0)::float8"
+            "                            FROM build_totals WHERE build_id = b.build_id) AS traced_share"
+            " FROM (SELECT DISTINCT build_id FROM service_builds JOIN builds USING (build_id)"
+            "       WHERE service IN (SELECT left(jsonb_array_elements_text($1), 200))"
+            "       AND last_at > now() - interval '1 day' LIMIT 1000) b,"
+            " LATERAL (SELECT coalesce(sum(samples) FILTER (WHERE hour >= $2::int - 24), 0)::float8 AS last_day,"
+            "                 coalesce(sum(samples), 0)::float8 AS last_week"
+            "          FROM build_hours WHERE build_id = b.build_id AND hour >= $2::int - 168) recent"),
+        SQL_ARGS(text, SQL_INT(time(NULL) / 3600)), error);
+}
+
+bool hosts_expire(Db *db, int64_t seconds, GError **error)
+{
+    return sql_run(db,
+        "WITH a AS (DELETE FROM samplers WHERE last_at < to_timestamp($1)),"
+        " b AS (DELETE FROM host_readings WHERE taken_at < to_timestamp($1)),"
+        " c AS (DELETE FROM service_builds WHERE last_at < to_timestamp($1))"
+        " DELETE FROM orders WHERE created_at < to_timestamp($1)",
+        SQL_ARGS(SQL_INT(time(NULL) - seconds)), error);
+}
