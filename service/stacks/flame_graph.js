@@ -1,7 +1,8 @@
 // Zooming and searching for the flame graphs of write_svg.c. Names only ever pass through textContent.
 "use strict";
 const HINT = "Click a frame to zoom, and press Esc to zoom out.";
-const NARROWEST_LABELLED = 24; // pixels
+const LETTER_WIDTH = 6.7; // pixels
+const FEWEST_LETTERS = 3;
 const SLACK = 1e-4; // percent; positions are rounded
 
 const page = document.documentElement;
@@ -18,6 +19,12 @@ const holds = (outer, inner) =>
 let focus = frames[0];
 let idleText = HINT;
 
+function fit(name, pixels) {
+  const letters = Math.floor(pixels / LETTER_WIDTH) - 1;
+  if (letters < FEWEST_LETTERS) return "";
+  return name.length <= letters ? name : `${name.slice(0, letters - 1)}…`;
+}
+
 function zoom(target) {
   focus = target;
   const pixelsPerPercent = area.width.baseVal.value / focus.width;
@@ -29,7 +36,7 @@ function zoom(target) {
     frame.element.classList.toggle("caller", isCaller);
     frame.element.setAttribute("x", `${isCaller ? 0 : (100 * (frame.left - focus.left)) / focus.width}%`);
     frame.element.setAttribute("width", `${isCaller ? 100 : (100 * frame.width) / focus.width}%`);
-    frame.element.lastChild.textContent = frame.width * pixelsPerPercent >= NARROWEST_LABELLED ? frame.name : "";
+    frame.element.lastChild.textContent = fit(frame.name, Math.min(frame.width, focus.width) * pixelsPerPercent);
   }
 }
 

@@ -10,7 +10,7 @@
 #include "service/stacks/selection.h"
 #include "service/state.h"
 
-enum { DEFAULT_WAIT_S = 10, MAX_WAIT_S = 600 };
+enum { DEFAULT_WAIT_S = 10, MAX_WAIT_S = 600, SECONDS_PER_DAY = 86400 };
 
 typedef struct {
     const char *name, *media_type;
@@ -146,8 +146,12 @@ static char *describe(const json_t *selection, const StackSpan *span)
     if (!selection)
         return NULL;
     g_autofree char *words = selection_describe(selection);
-    g_autofree char *start = selection_format_time(span->start_s), *end = selection_format_time(span->end_s);
-    return g_strdup_printf("%" G_GUINT64_FORMAT " samples · %s · %s to %s", span->samples, words, start, end);
+    g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(span->start_s);
+    g_autoptr(GDateTime) end = g_date_time_new_from_unix_utc(span->end_s);
+    bool is_one_day = span->start_s / SECONDS_PER_DAY == span->end_s / SECONDS_PER_DAY;
+    g_autofree char *from = g_date_time_format(start, "%F %T"),
+                    *to = g_date_time_format(end, is_one_day ? "%T" : "%F %T");
+    return g_strdup_printf("%" G_GUINT64_FORMAT " samples · %s · %s to %s UTC", span->samples, words, from, to);
 }
 
 static void write_answer(const Plan *plan, const StackSum *sum, const Naming *naming, StacksAnswer *answer)

@@ -8,11 +8,21 @@
 #include "base/log.h"
 #include "service/stacks/calls.h"
 
-enum { WIDTH = 1200, HEADER_HEIGHT = 92, ROW_HEIGHT = 18, FOOTER_HEIGHT = 12, MAX_NAME_CHARACTERS = 1000 };
+enum {
+    WIDTH = 1200,
+    FRAMES_PERCENT = 98,
+    HEADER_HEIGHT = 92,
+    ROW_HEIGHT = 18,
+    FOOTER_HEIGHT = 12,
+    MAX_NAME_CHARACTERS = 1000
+};
 
-/* Shares of the whole width. */
+/* Pixels. A label has a letter's width to spare, and is left out unless this many letters fit. */
+#define LABEL_LETTER_WIDTH 6.7
+enum { FEWEST_LABEL_LETTERS = 3 };
+
+/* A share of the whole width. */
 #define NARROWEST_DRAWN 0.0001
-#define NARROWEST_LABELLED 0.02
 /* The least change of share that gets the deepest colour, so that noise between equal selections stays pale. */
 #define STRONG_CHANGE 0.1
 
@@ -82,10 +92,10 @@ static Colour colour_of(const Graph *graph, const Call *call)
     return colour;
 }
 
-/* text has no control characters. XML has no way at all to write U+FFFE and U+FFFF. */
-static void append_text(GString *out, const char *text)
+/* Cuts text, which has no control characters, to that many. XML has no way at all to write U+FFFE and U+FFFF. */
+static void append_text(GString *out, const char *text, int most)
 {
-    for (int count = 0; *text && count < MAX_NAME_CHARACTERS; text = g_utf8_next_char(text), count++) {
+    for (int left = most; *text && (left > 1 || !*g_utf8_next_char(text)); text = g_utf8_next_char(text), left--) {
         gunichar c = g_utf8_get_char(text);
         if (c == '<' || c == '>' || c == '&')
             g_string_append(out, c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;");
@@ -99,7 +109,7 @@ static void append_text(GString *out, const char *text)
 static void append_users_text(GString *out, const char *text)
 {
     g_autofree char *printable = log_printable(text);
-    append_text(out, printable);
+    append_text(out, printable, MAX_NAME_CHARACTERS);
 }
 
 static void append_weight(const Graph *graph, uint64_t weight)
@@ -131,7 +141,7 @@ static void append_share(const Graph *graph, const Call *call, Side side)
 /* The name and, on a second line, the figures. */
 static void append_tooltip(const Graph *graph, const Call *call)
 {
-    append_text(graph->out, call->name);
+    append_text(graph->out, call->name, MAX_NAME_CHARACTERS);
     g_string_append_c(graph->out, '\n');
     if (graph->is_difference) {
         g_string_append_printf(graph->out, "%+.2f points: from ", 100 * change_of(graph, call));
@@ -156,8 +166,9 @@ static void append_frame(const Graph *graph, const Call *call, double left, doub
     g_string_append(out, "</title><rect width=\"100%\" height=\"100%\" ");
     append_colour(out, colour_of(graph, call));
     g_string_append(out, "/><text x=\"4\" y=\"12.5\">");
-    if (width >= NARROWEST_LABELLED)
-        append_text(out, call->name);
+    int letters = (int)(width * WIDTH * FRAMES_PERCENT / 100 / LABEL_LETTER_WIDTH) - 1;
+    if (letters >= FEWEST_LABEL_LETTERS)
+        append_text(out, call->name, letters);
     g_string_append(out, "</text></svg>\n");
 }
 
@@ -210,7 +221,8 @@ static void append_header(const Graph *graph, uint32_t rows)
     g_string_append(out,
                     " flame graph</title>\n<style>text{font:12px sans-serif;fill:#1a1a1a}.note{fill:#555}"
                     "#heading{font-size:17px;font-weight:bold}#frames svg{cursor:pointer}"
-                    "#frames rect{stroke:#fff;stroke-width:.8}#frames svg:hover rect{stroke:#000;stroke-width:2}"
+                    "#frames text{font:11px monospace}#frames rect{stroke:#fff;stroke-opacity:.6}"
+                    "#frames svg:hover rect{stroke:#000;stroke-opacity:1;stroke-width:2}"
                     "#frames .caller{opacity:.55}#frames .found rect{fill:#d9f}</style>\n"
                     "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n<text x=\"1%\" y=\"27\" id=\"heading\">");
     append_users_text(out, graph->stacks->event);
@@ -235,7 +247,8 @@ GBytes *write_flame_graph(const NamedStacks *stacks)
             rows = MAX(rows, call->depth + 1);
     }
     append_header(&graph, rows);
-    g_string_append_printf(graph.out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n", HEADER_HEIGHT);
+    g_string_append_printf(graph.out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"%d%%\">\n", HEADER_HEIGHT,
+                           FRAMES_PERCENT);
     append_frames(&graph, calls.calls);
     g_string_append_printf(graph.out, "</svg>\n<script><![CDATA[%s]]></script>\n</svg>\n", flame_graph_script);
     return g_string_free_to_bytes(graph.out);
