@@ -54,6 +54,7 @@ bool route_stacks(Request *request, GError **error)
     request_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "private, no-cache");
     request_add_header(request, "Anneal-Unit", "%s", answer.unit);
     request_add_header(request, "Anneal-Samples", "%" G_GUINT64_FORMAT, answer.samples);
+    request_add_header(request, "Anneal-Dropped", "%" G_GUINT64_FORMAT, answer.dropped);
     if (answer.unnamed_path)
         add_unnamed_build(request, &answer);
     return true;

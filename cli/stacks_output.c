@@ -9,7 +9,7 @@
 #include "cli/remote.h"
 #include "cli/report.h"
 
-enum { NOTABLE_UNNAMED_PERCENT = 2 };
+enum { NOTABLE_PERCENT = 2 };
 
 static const char *format_for(const char *output)
 {
@@ -33,10 +33,18 @@ static void mention_unnamed(const HttpClient *client)
     int64_t percent = header_number(client, "Anneal-Unnamed-Percent");
     g_autofree char *file = g_uri_unescape_string(http_client_header(client, "Anneal-Unnamed-File"), NULL);
     const char *build_id = http_client_header(client, "Anneal-Unnamed-Build-Id");
-    if (percent >= NOTABLE_UNNAMED_PERCENT && file && build_id)
+    if (percent >= NOTABLE_PERCENT && file && build_id)
         log_message("%" G_GINT64_FORMAT "%% of these stacks end in code of %s (build %s) that has no names; they will "
                     "get them from `anneal register NAME BINARY [--debug FILE]` or the server's --debuginfod",
                     percent, file, build_id);
+}
+
+static void mention_dropped(const HttpClient *client)
+{
+    double dropped = (double)header_number(client, "Anneal-Dropped");
+    double taken = dropped + (double)header_number(client, "Anneal-Samples");
+    if (100 * dropped > NOTABLE_PERCENT * taken)
+        log_message("%s of the samples gave no stack, and are missing here", report_percent(dropped, taken).text);
 }
 
 bool stacks_output(HttpClient *client, GString *path, const char *format, const char *output, GError **error)
@@ -59,6 +67,7 @@ bool stacks_output(HttpClient *client, GString *path, const char *format, const 
         log_message("wrote %s, from %s samples", output, report_count(header_number(client, "Anneal-Samples")).text);
     else
         return false;
+    mention_dropped(client);
     mention_unnamed(client);
     return true;
 }

@@ -22,6 +22,12 @@ CREATE TABLE stack_hours (
     PRIMARY KEY (event, hour, service)
 );
 
+CREATE TABLE order_hours (
+    order_id bigint NOT NULL,
+    hour     integer NOT NULL,
+    PRIMARY KEY (order_id, hour)
+);
+
 -- Hosts ----------------------------------------------------------------------------------------------------------
 
 -- One run of a whole-host sampler.

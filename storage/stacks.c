@@ -10,9 +10,11 @@ GArray *stack_hours_find(Db *db, const char *event, const json_t *selection, GEr
     g_autoptr(PGresult) rows = sql_query(
         db,
         "SELECT hour, max(last_slice) FROM stack_hours WHERE event = $1 AND hour BETWEEN $2 AND $3"
-        " AND (service = left($4, 200)) IS NOT false GROUP BY 1 ORDER BY 1",
+        " AND (service = left($4, 200)) IS NOT false"
+        " AND ($5::bigint = 0 OR hour IN (SELECT hour FROM order_hours WHERE order_id = $5)) GROUP BY 1 ORDER BY 1",
         SQL_ARGS(event, SQL_INT(json_int(selection, "since") / SECONDS_PER_HOUR),
-                 SQL_INT(until ? (until - 1) / SECONDS_PER_HOUR : INT32_MAX), json_text(selection, "service")),
+                 SQL_INT(until ? (until - 1) / SECONDS_PER_HOUR : INT32_MAX), json_text(selection, "service"),
+                 SQL_INT(json_int(selection, "job"))),
         error);
     if (!rows)
         return NULL;

@@ -13,7 +13,7 @@ typedef struct {
     int64_t hour, last_slice;
 } StackHour;
 
-/* A GArray of StackHour, oldest first: those in which the selection's service and period have stacks. */
+/* A GArray of StackHour, oldest first: those in which the selection's service, job and period have stacks. */
 GArray *stack_hours_find(Db *db, const char *event, const json_t *selection, GError **error);
 
 /* Whether a mark is in this database's past, as it need not be after a restore. */

@@ -4,7 +4,7 @@
 #include "service/filter.h"
 #include "service/state.h"
 
-enum { MAX_NODES = 8000000, FEWEST_BATCHES_WORTH_STORING = 4 };
+enum { FEWEST_BATCHES_WORTH_STORING = 4 };
 
 typedef struct {
     Service *service;
@@ -13,11 +13,11 @@ typedef struct {
     StackChoice choice;
 } Summer;
 
-static bool check_size(const StackSum *sum, GError **error)
+bool stack_paths_check(uint64_t paths, GError **error)
 {
-    return sum->tree.nodes->len <= MAX_NODES ||
+    return paths <= STACKS_MAX_PATHS ||
            error_fail(error, ANNEAL_ERROR_TOO_LARGE, "select one service or a shorter period",
-                      "the selection has more than %d distinct call paths", MAX_NODES);
+                      "the selection has more than %d distinct call paths", STACKS_MAX_PATHS);
 }
 
 static bool add_batch(const Summer *summer, StackSum *sum, const char *blob, GError **error)
@@ -33,7 +33,7 @@ static bool add_batch(const Summer *summer, StackSum *sum, const char *blob, GEr
         stack_sum_add_batch(sum, batch, &summer->choice);
     else
         log_message("leaving out the stored batch %s: %s", blob, cause->message);
-    return check_size(sum, error);
+    return stack_paths_check(sum->tree.nodes->len, error);
 }
 
 /* NULL for a part of an hour, which nobody is likely to ask for again. */
@@ -107,7 +107,7 @@ bool stack_hours_add(Service *service, StackSum *sum, Side side, const char *eve
     for (guint i = 0; hours && i < hours->len; i++) {
         const StackHour *hour = &g_array_index(hours, StackHour, i);
         g_autoptr(json_t) narrowed = filter_for_hour(selection, hour->hour);
-        if (narrowed && !(add_hour(&summer, hour, narrowed, error) && check_size(sum, error)))
+        if (narrowed && !(add_hour(&summer, hour, narrowed, error) && stack_paths_check(sum->tree.nodes->len, error)))
             return false;
     }
     return hours != NULL;

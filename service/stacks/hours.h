@@ -7,7 +7,10 @@
 
 #define STACK_HOURS_FOLDER "stack-sums"
 
-enum { STACK_HOURS_LIFE_S = 7 * 86400 };
+enum { STACK_HOURS_LIFE_S = 7 * 86400, STACKS_MAX_PATHS = 8000000 };
+
+/* Refuses more paths than that. */
+bool stack_paths_check(uint64_t paths, GError **error);
 
 /* group_key may be NULL. */
 bool stack_hours_add(Service *service, StackSum *sum, Side side, const char *event, const char *group_key,

@@ -38,6 +38,9 @@ typedef struct {
     int64_t start_s, end_s;          /* what the selected stacks span */
 } NamedStacks;
 
+enum { STACKS_MAX_OUTPUT_BYTES = 512 << 20 };
+
+/* These return NULL if they would need more than that. */
 GBytes *write_folded(const NamedStacks *stacks);
 GBytes *write_pprof(const NamedStacks *stacks);
 GBytes *write_flame_graph(const NamedStacks *stacks);

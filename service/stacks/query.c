@@ -154,7 +154,16 @@ static char *describe(const json_t *selection, const StackSpan *span)
     return g_strdup_printf("%" G_GUINT64_FORMAT " samples · %s · %s to %s UTC", span->samples, words, from, to);
 }
 
-static void write_answer(const Plan *plan, const StackSum *sum, const Naming *naming, StacksAnswer *answer)
+static uint64_t paths_with_inlined_calls(const Tree *tree, const Place *places)
+{
+    uint64_t paths = 0;
+    for (uint32_t node = TREE_ROOT + 1; node < tree->nodes->len; node++)
+        paths += places[tree_node(tree, node)->label].line_count;
+    return paths;
+}
+
+static bool write_answer(const Plan *plan, const StackSum *sum, const Naming *naming, StacksAnswer *answer,
+                         GError **error)
 {
     const StackSpan *span = &sum->spans[SIDE_SELECTED];
     g_autofree char *selected = describe(plan->selections[SIDE_SELECTED], span);
@@ -170,13 +179,17 @@ static void write_answer(const Plan *plan, const StackSum *sum, const Naming *na
         .start_s = span->start_s,
         .end_s = span->end_s,
     };
-    *answer = (StacksAnswer){plan->format->write(&named), plan->format->media_type,
-                             named.is_time ? "nanoseconds" : "events", .samples = span->samples};
+    *answer =
+        (StacksAnswer){plan->format->write(&named), plan->format->media_type, named.is_time ? "nanoseconds" : "events",
+                       .samples = span->samples, .dropped = span->dropped};
     if (naming->most_unnamed) {
         answer->unnamed_path = g_strdup(naming->most_unnamed->path);
         answer->unnamed_build = naming->most_unnamed->id;
         answer->unnamed_share = naming->unnamed_share;
     }
+    return answer->bytes ||
+           error_fail(error, ANNEAL_ERROR_TOO_LARGE, "select one service or a shorter period, or choose another format",
+                      "as %s, the selection takes more than %d MiB", plan->format->name, STACKS_MAX_OUTPUT_BYTES >> 20);
 }
 
 bool stacks_query(Service *service, const Caller *caller, const StacksQuery *query, StacksAnswer *answer,
@@ -194,7 +207,6 @@ bool stacks_query(Service *service, const Caller *caller, const StacksQuery *que
     }
     g_autoptr(Naming) naming =
         naming_new(service, sum, caller_scope(caller), plan.group_key != NULL, (unsigned)plan.wait_s, error);
-    if (naming)
-        write_answer(&plan, sum, naming, answer);
-    return naming != NULL;
+    return naming && stack_paths_check(paths_with_inlined_calls(&sum->tree, naming->places), error) &&
+           write_answer(&plan, sum, naming, answer, error);
 }

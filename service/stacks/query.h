@@ -14,7 +14,7 @@ typedef struct {
     GBytes *bytes;
     const char *media_type;
     const char *unit; /* "nanoseconds" or "events" */
-    uint64_t samples;
+    uint64_t samples, dropped;
     /* Of the builds without debug info, the one that is innermost in the most stacks; NULL if there is none. */
     char *unnamed_path;
     BuildId unnamed_build;

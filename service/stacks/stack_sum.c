@@ -30,6 +30,7 @@ void stack_sum_free(StackSum *sum)
 
 static void span_add(StackSpan *span, StackSpan other)
 {
+    weight_add(&span->dropped, other.dropped);
     if (!other.samples)
         return;
     span->start_s = span->samples ? MIN(span->start_s, other.start_s) : other.start_s;
@@ -130,9 +131,10 @@ void stack_sum_add_batch(StackSum *sum, const Batch *batch, const StackChoice *c
     for (guint i = 0; i < batch->stacks->events->len; i++) {
         const EventStacks *event = batch->stacks->events->pdata[i];
         if (event_includes(choice->event, event))
-            span_add(&sum->spans[SIDE_SELECTED], (StackSpan){add_event(sum, batch, event, choice),
-                                                             (int64_t)(MIN(batch->start_ns, INT64_MAX) / NS_PER_S),
-                                                             (int64_t)(MIN(batch->end_ns, INT64_MAX) / NS_PER_S)});
+            span_add(&sum->spans[SIDE_SELECTED],
+                     (StackSpan){add_event(sum, batch, event, choice), tally_total(event->dropped),
+                                 (int64_t)(MIN(batch->start_ns, INT64_MAX) / NS_PER_S),
+                                 (int64_t)(MIN(batch->end_ns, INT64_MAX) / NS_PER_S)});
     }
 }
 
@@ -182,6 +184,7 @@ GBytes *stack_sum_encode(const StackSum *sum, const StackMark *mark)
     message.mark_slice = mark->slice;
     message.mark_batch = (char *)mark->batch;
     message.samples = sum->spans[SIDE_SELECTED].samples;
+    message.dropped = sum->spans[SIDE_SELECTED].dropped;
     message.start_s = sum->spans[SIDE_SELECTED].start_s;
     message.end_s = sum->spans[SIDE_SELECTED].end_s;
     encode_frames(sum->frames, &message, arena);
@@ -265,5 +268,5 @@ void stack_sum_add_stored(StackSum *sum, Side side, const StoredStacks *stored)
         nodes[i + 1] = tree_child(&sum->tree, nodes[i + 1 - message->node_parent[i]], frames[message->node_frame[i]]);
         weight_add(&tree_node(&sum->tree, nodes[i + 1])->weight[side], message->node_weight[i]);
     }
-    span_add(&sum->spans[side], (StackSpan){message->samples, message->start_s, message->end_s});
+    span_add(&sum->spans[side], (StackSpan){message->samples, message->dropped, message->start_s, message->end_s});
 }

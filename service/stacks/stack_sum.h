@@ -8,6 +8,7 @@
 
 typedef struct {
     uint64_t samples;
+    uint64_t dropped;       /* further samples of the same batches, which gave no stack */
     int64_t start_s, end_s; /* of the batches; 0 if there are none */
 } StackSpan;
 

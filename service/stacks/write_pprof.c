@@ -102,7 +102,8 @@ static void add_tag(Writer *writer, Pprof__Sample *sample, const char *key, cons
     label->str = string_number(writer, value);
 }
 
-static void add_sample(Writer *writer, uint32_t leaf, Side side)
+/* Returns its depth. */
+static size_t add_sample(Writer *writer, uint32_t leaf, Side side)
 {
     const Tree *tree = writer->stacks->tree;
     Pprof__Sample *sample = arena_message(writer->arena, &pprof__sample__descriptor);
@@ -125,6 +126,7 @@ static void add_sample(Writer *writer, uint32_t leaf, Side side)
         else
             sample->location_id[sample->n_location_id++] = location_id(writer, tree_node(tree, node)->label);
     }
+    return depth;
 }
 
 static GBytes *pack_and_gzip(const Pprof__Profile *message)
@@ -183,9 +185,13 @@ GBytes *write_pprof(const NamedStacks *stacks)
                      function_ids,
                      arena_array(arena, stacks->place_count, sizeof(uint64_t))};
     string_number(&writer, "");
-    for (uint32_t node = TREE_ROOT + 1; node < stacks->tree->nodes->len; node++)
+    size_t frames = 0;
+    for (uint32_t node = TREE_ROOT + 1; node < stacks->tree->nodes->len; node++) {
         for (Side side = 0; side < SIDES; side++)
             if (tree_node(stacks->tree, node)->weight[side])
-                add_sample(&writer, node, side);
+                frames += add_sample(&writer, node, side);
+        if (frames * sizeof(uint64_t) > STACKS_MAX_OUTPUT_BYTES)
+            return NULL;
+    }
     return finish(&writer);
 }

@@ -175,7 +175,7 @@ static void append_frame(const Graph *graph, const Call *call, double left, doub
 static void append_frames(const Graph *graph, const GArray *calls)
 {
     g_autoptr(GArray) next_left = g_array_new(FALSE, TRUE, sizeof(double)); /* by depth */
-    for (guint i = 0; i < calls->len; i++) {
+    for (guint i = 0; i < calls->len && graph->out->len <= STACKS_MAX_OUTPUT_BYTES; i++) {
         const Call *call = &g_array_index(calls, Call, i);
         double *lefts = (double *)g_array_set_size(next_left, call->depth + 2)->data;
         double left = lefts[call->depth + 1] = lefts[call->depth], width = width_of(graph, call);
@@ -250,6 +250,10 @@ GBytes *write_flame_graph(const NamedStacks *stacks)
     g_string_append_printf(graph.out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"%d%%\">\n", HEADER_HEIGHT,
                            FRAMES_PERCENT);
     append_frames(&graph, calls.calls);
+    if (graph.out->len > STACKS_MAX_OUTPUT_BYTES) {
+        g_string_free(graph.out, TRUE);
+        return NULL;
+    }
     g_string_append_printf(graph.out, "</svg>\n<script><![CDATA[%s]]></script>\n</svg>\n", flame_graph_script);
     return g_string_free_to_bytes(graph.out);
 }

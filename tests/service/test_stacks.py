@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from fixtures import Build
 from server import Server
-from stack_batches import SVG, Incomplete, Kernel, Native, read_flame_graph, read_folded, stack_batch
+from stack_batches import SVG, Incomplete, Kernel, Native, encode_stacks, read_flame_graph, read_folded, stack_batch
 from stack_fixtures import HOSTILE, StacksTest, frame, frame_in_mix
 from upstream import Upstream
 
@@ -57,6 +57,10 @@ class Stacks(StacksTest):
     def test_an_incomplete_stack_says_so(self):
         self.send({("main", "work"): 3, Incomplete(("work",)): 1})
         self.assertEqual(self.folded(), {"main;work": 3, "[incomplete];work": 1})
+
+    def test_samples_without_a_stack_are_mentioned(self):
+        self.server.send(stack_batch(encode_stacks({"cpu": {("main",): 1}}, dropped=3), service=self.name))
+        self.assertIn("75.0% of the samples gave no stack", self.stacks().stderr)
 
     # Selecting
 
@@ -140,6 +144,11 @@ class Stacks(StacksTest):
         self.assertEqual(self.server.anneal("stacks", "--service", service).stdout, "main 2\n")
 
     # Writing
+
+    def test_a_small_batch_cannot_fill_the_memory(self):
+        trunk = ("x" * 4096,) * 500
+        self.send({(*trunk, str(leaf)): 1 for leaf in range(300)})
+        self.assertRefused(self.stacks(check=False), "more than 512 MiB")
 
     def test_a_flame_graph_has_the_shape_of_its_stacks(self):
         build = self.registered()

@@ -24,7 +24,7 @@ class Incomplete(tuple):
     """A stack that does not reach its thread's root."""
 
 
-def encode_stacks(events: dict) -> bytes:
+def encode_stacks(events: dict, dropped=0) -> bytes:
     """events maps a name to {stack: value}, where a stack is a tuple of frames from the root on. Each is one sample."""
     frames = list(dict.fromkeys(frame for stacks in events.values() for stack in stacks for frame in stack))
     native = [frame for frame in frames if isinstance(frame, Native)]
@@ -40,7 +40,7 @@ def encode_stacks(events: dict) -> bytes:
         used = (numbers[frame] for stack in stacks for frame in stack)
         ends = (2 * isinstance(stack, Incomplete) for stack in stacks)
         columns = enumerate(map(varints, (shared, added, used, ends, ones, stacks.values())), start=2)
-        fields.append((6, message((1, event), *columns)))
+        fields.append((6, message((1, event), *columns, *[(8, message((1, "map full"), (2, dropped)))] * bool(dropped))))
     return message(*fields)
 
 
