@@ -27,7 +27,7 @@ if(ANNEAL_WERROR)
     list(APPEND flags -Werror)
 endif()
 
-foreach(source ${emulator} files.c mappings.c programs.c)
+foreach(source ${emulator} files.c groups.c mappings.c programs.c stacks.c unwind.c)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source STEM stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)

@@ -4,7 +4,7 @@
 #include "records.h"
 #include "space.h"
 
-enum { MAX_FILES = 8192, MAX_PATH_STEPS = 64, MAX_NAMESPACE_DEPTH = 32 };
+enum { MAX_FILES = 8192, MAX_NAMESPACE_DEPTH = 32 };
 
 /* The sampler deletes the files it has closed. They, and any that do not fit, are announced again under new numbers. */
 struct {
@@ -71,12 +71,8 @@ static long walk_up(__attribute__((unused)) u64 index, void *context)
         return walk->mount == mount;
     }
     u32 length = wrap(BPF_CORE_READ(dentry, d_name.len), NAME_MAX_BYTES);
-    if (length >= record->path_start)
+    if (!path_prepend(record->path, &record->path_start, BPF_CORE_READ(dentry, d_name.name), length))
         return 1;
-    record->path_start -= length + 1;
-    char *slash = record->path + wrap(record->path_start, PATH_MAX_BYTES);
-    *slash = '/';
-    bpf_probe_read_kernel(slash + 1, wrap(length, NAME_MAX_BYTES), BPF_CORE_READ(dentry, d_name.name));
     walk->dentry = BPF_CORE_READ(dentry, d_parent);
     return walk->dentry == dentry;
 }
@@ -107,7 +103,7 @@ GLOBAL int space_name_file(Region *region)
     if (!region)
         return 0;
     struct file *file = (struct file *)region->handle;
-    FileKey key = {0};
+    FileKey key = {.is_moved = !!(region->flags & REGION_MOVED)};
     read_key(&key, BPF_CORE_READ(file, f_inode));
     const u32 *known = bpf_map_lookup_elem(&file_numbers, &key);
     region->file = known ? *known : announce(region, file, &key);

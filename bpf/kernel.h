@@ -17,6 +17,7 @@ enum {
     VM_MIXEDMAP = 0x10000000,
     PAGE_BYTES = 4096,
     PAGE_CACHE_BITS = 0x18, /* PWT and PCD: both clear for ordinary, cached memory */
+    PF_KTHREAD = 0x200000,
     USER_64_BIT_SEGMENT = 0x33,
 };
 
@@ -116,6 +117,8 @@ struct mm_struct {
     struct rw_semaphore mmap_lock;
     int map_count;
     unsigned long total_vm, data_vm, stack_vm;
+    unsigned long start_code, end_code;
+    struct file *exe_file;
     struct {
         void *vdso;
     } context;
@@ -164,8 +167,29 @@ struct sched_entity {
     u64 sum_exec_runtime;
 };
 
+struct kernfs_node {
+    const char *name;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+    struct cgroup *cgroup;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
-    int pid;
+    int pid, exit_state;
+    unsigned int flags;
+    char comm[16];
+    struct css_set *cgroups;
     struct sched_entity se;
     struct mm_struct *mm;
     struct task_struct *group_leader;

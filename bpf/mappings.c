@@ -35,6 +35,9 @@ GLOBAL int space_begin(Space *space)
         space->root = (u64)mm->mm_mt.ma_root;
         space->vdso = (u64)mm->context.vdso;
         space->fingerprint = fingerprint_of(mm);
+        space->program = (u64)mm->exe_file;
+        space->code_start = mm->start_code;
+        space->code_end = mm->end_code;
         space->count = 0;
     }
     return 0;
@@ -90,6 +93,13 @@ INLINE bool is_pristine(const struct vm_area_struct *vma, struct file *file)
            BPF_CORE_READ(file, f_mapping, i_mmap_writable.counter) <= 0;
 }
 
+/* Some programs copy their code to huge pages and put those in its place, which leaves no trace of the file. */
+INLINE bool is_moved_code(const Space *space, struct file *file)
+{
+    return space->found.start < space->code_end && space->found.end > space->code_start &&
+           (!file || BPF_CORE_READ(file, f_inode, i_sb, s_magic) == HUGETLBFS_MAGIC);
+}
+
 GLOBAL int mappings_describe(Space *space, u64 address, u64 handle)
 {
     u32 size = bpf_core_type_size(struct vm_area_struct);
@@ -110,6 +120,12 @@ GLOBAL int mappings_describe(Space *space, u64 address, u64 handle)
     }
     if (!(found->flags & REGION_EXECUTE))
         return true;
+    if (is_moved_code(space, file)) {
+        found->flags |= REGION_MOVED;
+        found->handle = space->program;
+        found->file_offset = found->start - space->code_start;
+        return true;
+    }
     if (!file || found->file_offset + (found->end - found->start) > 1ULL << 32)
         found->file = found->start == space->vdso ? FILE_VDSO : FILE_ANONYMOUS;
     if (found->file == FILE_VDSO ? !vma->anon_vma : file && is_pristine(vma, file))
@@ -141,6 +157,12 @@ GLOBAL int space_look_up(Space *space, u64 address)
         return space_is_steady(space);
     }
     return false;
+}
+
+GLOBAL Location space_locate(Space *space, u64 address)
+{
+    int index = space ? space_find(space, address) : -1;
+    return index >= 0 ? region_locate(&space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
 }
 
 typedef struct {

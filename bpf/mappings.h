@@ -8,6 +8,9 @@
 /* Starts a sample of the current task. */
 int space_begin(Space *space);
 
+/* 0 if the address is not in executable code. */
+Location space_locate(Space *space, u64 address);
+
 /* Searches some more of the process's mappings for a device, if they have changed, and withdraws look-ahead on
  * finding one. */
 int space_vet(Space *space, ProcessState *process);

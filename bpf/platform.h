@@ -3,7 +3,8 @@
  *
  * Functions that are not static are verified once each, with no knowledge of their callers. That keeps verification
  * quick, and is why they test pointers for NULL, mask every index, and return a number even when there is none.
- * Linux 6.1 allows calls eight deep, with 512 bytes of stack among them, which decides much of what is inlined. */
+ * Linux 6.1 allows calls eight deep, with 512 bytes of stack among them, which decides much of what is inlined.
+ * In a tracepoint's program it takes a pointer to a struct with no tag for the context, so some structs have tags. */
 #pragma once
 
 #include <linux/types.h>

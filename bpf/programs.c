@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The programs: one for each source of samples, and two that follow the sampled processes. */
+/* The programs: one for each source of branch records, and two that follow the sampled processes. */
+#include "groups.h"
 #include "lookahead/machine.h"
 #include "mappings.h"
 #include "records.h"
@@ -13,20 +14,22 @@ enum {
     TRACE_BUDGET = 4500,  /* in the units of machine.h; about 2,000 instructions */
     TRACE_MAX_NS = 75000, /* from the start of the sample, for a slow CPU or cold caches */
     MACHINE_TRIES = 4,
+    MAX_APPETITES = 1024,
 };
 
-/* The sampled tasks. Only the entry of a process's leader is kept up to date. */
+/* File number to how many samples a trace that begins in it speaks for, where that is not SAMPLES_PER_TRACE. */
 struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, ProcessState);
-} processes SEC(".maps");
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, MAX_APPETITES);
+    __type(key, u32);
+    __type(value, u32);
+} appetites SEC(".maps");
 
 typedef struct {
     Space space;
     SampleRecord record;
-    u32 samples;
+    Admission admission;
+    u32 samples, speaks_for;
 } Scratch;
 
 struct {
@@ -45,37 +48,43 @@ struct {
 } machines SEC(".maps");
 
 const volatile __u32 machine_count = 1;
-__u64 samples_lost; /* the ring buffer was full */
 
-INLINE ProcessState *process_of(struct task_struct *task)
-{
-    return bpf_task_storage_get(&processes, task->group_leader, NULL, 0);
-}
-
-/* NULL if the interrupted task is not to be sampled. */
-INLINE ProcessState *sampled_process(void)
-{
-    ProcessState *process = process_of(bpf_get_current_task_btf());
-    return process && !process->not_started ? process : NULL;
-}
-
-INLINE Scratch *own_scratch(void)
+/* NULL if this sample is not to be taken. */
+INLINE Scratch *admitted_scratch(void)
 {
     u32 only = 0;
-    return bpf_map_lookup_elem(&scratch, &only);
+    Scratch *own = bpf_map_lookup_elem(&scratch, &only);
+    if (!own || !groups_admit(&own->admission, WANT_BRANCHES, &totals.samples_lost) ||
+        !one_in(own->admission.plan.branch_divisor))
+        return NULL;
+    own->speaks_for = 1;
+    return own;
 }
 
-GLOBAL Location sample_locate(Space *space, u64 address)
+/* How many samples a trace from this address is to speak for. */
+GLOBAL u32 sample_trace_interval(Space *space, u64 address)
 {
-    int index = space ? space_find(space, address) : -1;
-    return index >= 0 ? region_locate(&space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
+    if (!controls.has_appetites)
+        return SAMPLES_PER_TRACE;
+    space_begin(space);
+    u32 file = LOCATION_FILE(space_locate(space, address));
+    const u32 *interval = bpf_map_lookup_elem(&appetites, &file);
+    return interval ? *interval : SAMPLES_PER_TRACE;
 }
 
-INLINE void sample_begin(struct bpf_perf_event_data *ctx, Space *space, SampleRecord *record)
+INLINE void take_turn(Scratch *own, u32 interval)
+{
+    own->speaks_for = interval <= 1 ? 1 : own->samples++ % interval ? 0 : interval;
+}
+
+INLINE void sample_begin(struct bpf_perf_event_data *ctx, const Scratch *own, Space *space, SampleRecord *record)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     record->cost_ns = clock_ns();
     record->kind = RECORD_SAMPLE;
+    record->group = own->admission.group;
+    record->period_ns = controls.branch_period_ns * own->admission.plan.branch_divisor;
+    record->speaks_for = own->speaks_for;
     record->count = record->end = record->instructions = record->lines = 0;
     record->thread = task->pid;
     record->runtime_ns = task->se.sum_exec_runtime;
@@ -83,55 +92,51 @@ INLINE void sample_begin(struct bpf_perf_event_data *ctx, Space *space, SampleRe
     /* A 32-bit process has another vdso than the sampler's. */
     if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
         space->vdso = 0;
-    record->location = sample_locate(space, ctx->regs.rip);
+    record->location = space_locate(space, ctx->regs.rip);
 }
 
-/* The sampler reads on a timer, and is woken only when the buffer fills faster than that. */
 INLINE void sample_send(SampleRecord *record, u32 entry_size)
 {
-    u64 size = offsetof(SampleRecord, ranges) + (u64)record->count * entry_size;
-    bool filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
     record->cost_ns = clock_ns() - record->cost_ns;
-    __asm__ volatile("" : "+r"(size));
-    if (size > sizeof *record ||
-        bpf_ringbuf_output(&records, record, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-        __sync_fetch_and_add(&samples_lost, 1);
+    if (!records_send(record, offsetof(SampleRecord, ranges) + (u64)record->count * entry_size, sizeof *record))
+        __sync_fetch_and_add(&totals.samples_lost, 1);
 }
 
-INLINE int send_plain_sample(struct bpf_perf_event_data *ctx, TraceEnd reason)
+INLINE int send_plain_sample(struct bpf_perf_event_data *ctx, Scratch *own, TraceEnd reason)
 {
-    Scratch *own = own_scratch();
-    if (own) {
-        sample_begin(ctx, &own->space, &own->record);
-        own->record.end = reason;
-        sample_send(&own->record, 0);
-    }
+    sample_begin(ctx, own, &own->space, &own->record);
+    own->record.end = reason;
+    sample_send(&own->record, 0);
     return 0;
 }
 
 SEC("perf_event")
 int sample_timer(struct bpf_perf_event_data *ctx)
 {
-    return sampled_process() ? send_plain_sample(ctx, END_NONE) : 0;
+    Scratch *own = admitted_scratch();
+    return own ? send_plain_sample(ctx, own, END_NONE) : 0;
 }
 
 static long locate_hardware_record(u64 index, void *context)
 {
     Scratch *own = *(Scratch **)context;
     __auto_type entry = &own->record.hardware[wrap(index, BRANCH_MAX_RECORDS)];
-    entry->from = sample_locate(&own->space, entry->from);
-    entry->to = sample_locate(&own->space, entry->to);
+    entry->from = space_locate(&own->space, entry->from);
+    entry->to = space_locate(&own->space, entry->to);
     return 0;
 }
 
 SEC("perf_event")
 int sample_hardware(struct bpf_perf_event_data *ctx)
 {
-    Scratch *own = own_scratch();
-    if (!own || !sampled_process())
+    Scratch *own = admitted_scratch();
+    if (!own)
         return 0;
+    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip) / SAMPLES_PER_TRACE);
+    if (!own->speaks_for)
+        return send_plain_sample(ctx, own, END_NONE);
     SampleRecord *record = &own->record;
-    sample_begin(ctx, &own->space, record);
+    sample_begin(ctx, own, &own->space, record);
     long size = bpf_read_branch_records(ctx, record->hardware, sizeof record->hardware, 0);
     record->count = size > 0 ? (u64)size / sizeof record->hardware[0] : 0;
     repeat(record->count, locate_hardware_record, &own);
@@ -174,21 +179,25 @@ INLINE void copy_registers(Machine *m, struct bpf_perf_event_data *ctx)
 SEC("perf_event")
 int sample_lookahead(struct bpf_perf_event_data *ctx)
 {
-    ProcessState *process = sampled_process();
-    Scratch *own = own_scratch();
-    if (!process || !own)
+    Scratch *own = admitted_scratch();
+    if (!own)
         return 0;
+    /* On a whole host, a process gets its state here. The interrupted code is a user's, so it holds no kernel lock. */
+    ProcessState *process = process_of(bpf_get_current_task_btf(), BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!process)
+        return send_plain_sample(ctx, own, END_BUSY);
     if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
-        return send_plain_sample(ctx, END_32_BIT);
+        return send_plain_sample(ctx, own, END_32_BIT);
     if (process->withdrawn)
-        return send_plain_sample(ctx, END_DEVICE_MEMORY);
-    if (own->samples++ % SAMPLES_PER_TRACE)
-        return send_plain_sample(ctx, END_NONE);
+        return send_plain_sample(ctx, own, END_DEVICE_MEMORY);
+    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip));
+    if (!own->speaks_for)
+        return send_plain_sample(ctx, own, END_NONE);
     Machine *m = claim_machine();
     if (!m)
-        return send_plain_sample(ctx, END_BUSY);
+        return send_plain_sample(ctx, own, END_BUSY);
 
-    sample_begin(ctx, &m->space, &m->record);
+    sample_begin(ctx, own, &m->space, &m->record);
     space_vet(&m->space, process);
     if (process->withdrawn) {
         m->record.end = END_DEVICE_MEMORY;
@@ -211,7 +220,7 @@ int sample_lookahead(struct bpf_perf_event_data *ctx)
 SEC("tp_btf/sched_process_fork")
 int follow_fork(u64 *arguments)
 {
-    const ProcessState *parent = process_of((struct task_struct *)arguments[0]);
+    const ProcessState *parent = process_of((struct task_struct *)arguments[0], 0);
     if (parent) {
         ProcessState copy = *parent;
         bpf_task_storage_get(&processes, (struct task_struct *)arguments[1], &copy, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -222,7 +231,7 @@ int follow_fork(u64 *arguments)
 SEC("tp_btf/sched_process_exec")
 int follow_exec(u64 *arguments)
 {
-    ProcessState *process = process_of((struct task_struct *)arguments[0]);
+    ProcessState *process = process_of((struct task_struct *)arguments[0], 0);
     if (process)
         *process = (ProcessState){0};
     return 0;

@@ -43,7 +43,7 @@ typedef enum {
  * samples look ahead. The others end with END_NONE. */
 enum { SAMPLES_PER_TRACE = 4 };
 
-enum { RECORD_FILE, RECORD_SAMPLE };
+enum { RECORD_FILE, RECORD_SAMPLE, RECORD_GROUP, RECORD_STACK };
 
 enum { PATH_MAX_BYTES = 1024, NAME_MAX_BYTES = 256, TRACE_MAX_RANGES = 512, BRANCH_MAX_RECORDS = 64 };
 
@@ -51,7 +51,8 @@ enum { PATH_MAX_BYTES = 1024, NAME_MAX_BYTES = 256, TRACE_MAX_RANGES = 512, BRAN
 typedef struct {
     __u64 inode, size;
     __s64 modified_s;
-    __u32 modified_ns, device, generation, padding;
+    __u32 modified_ns, device, generation;
+    __u32 is_moved; /* its code was moved to huge pages, and offsets count from its first executable segment */
 } FileKey;
 
 /* Comes before the first sample that uses the number. */
@@ -76,6 +77,10 @@ typedef struct {
     __u16 end;         /* TraceEnd */
     Location location; /* of the interrupted instruction */
     __u64 runtime_ns;  /* the thread's CPU time so far */
+    __u64 group;
+    __u64 period_ns;  /* the CPU time that it stands for; with hardware events, about that */
+    __u32 speaks_for; /* how many samples its ranges or its location stand for; 0 if another speaks for it */
+    __u32 padding;
     __u32 thread;
     __u32 instructions; /* in the trace */
     __u32 lines;        /* of memory that the trace used */
@@ -99,7 +104,118 @@ typedef struct {
     __u8 padding[5];
 } ProcessState;
 
+/* Each kind of stack has a slot. */
+enum { SLOT_CPU, SLOT_OFF_CPU, SLOT_FIRST_COUNTER, SLOTS = 16 };
+enum { WANT_BRANCHES = 1 << SLOTS };
+
+/* A group is the processes of one name in one cgroup. When one command or process is sampled, all is in group 0. */
+typedef struct {
+    __u32 wants;                         /* 1 << slot for each kind of stack, and WANT_BRANCHES */
+    __u16 stack_divisor, branch_divisor; /* of the timer's or the branch event's samples, one in so many is kept */
+} GroupPlan;
+
+/* Comes before the group's first sample. */
+typedef struct {
+    __u32 kind;       /* RECORD_GROUP */
+    __u32 path_start; /* of its cgroup, as in a FileRecord */
+    __u64 group;
+    char name[16];                /* the kernel's name for the process; empty for the kernel's own threads */
+    char program[NAME_MAX_BYTES]; /* the name of its executable file */
+    char path[PATH_MAX_BYTES + NAME_MAX_BYTES];
+} GroupRecord;
+
+/* The sampler changes these while the programs run. */
+typedef struct {
+    __u64 stack_period_ns, branch_period_ns;
+    GroupPlan first_plan; /* for a group that the sampler has yet to hear of */
+    __u32 off_cpu_divisor;
+    __u8 whole_host, within_cgroup, has_appetites, padding;
+} Controls;
+
+/* Totals since the programs were loaded. */
+typedef struct {
+    __u64 samples_lost;       /* the ring buffer or the map of groups was full */
+    __u64 stacks_lost[SLOTS]; /* likewise, or the map of stacks */
+    __u64 stack_cost_ns;
+} Totals;
+
+/* In the order of the wire format's StackEnd. */
+typedef enum { WALK_COMPLETE, WALK_NOT_LOADED, WALK_NO_RULE, WALK_UNREADABLE, WALK_TOO_DEEP, WALK_GOES_ON } WalkEnd;
+
+enum { WALK_MAX_FRAMES = 512, WALK_MAX_KERNEL_FRAMES = 127, MAX_COUNTED_STACKS = 32768 };
+
+/* Sent once, when a stack enters the map that counts it. */
+typedef struct StackRecord {
+    __u32 kind;                /* RECORD_STACK */
+    __u16 depth, kernel_depth; /* only depth frames are sent */
+    __u64 id;                  /* its key in the map: a hash of the rest */
+    __u64 group;
+    __u32 slot;
+    __u32 end;                     /* WalkEnd */
+    __u64 frames[WALK_MAX_FRAMES]; /* leaf first: kernel addresses, then Locations */
+} StackRecord;
+
+/* An off-CPU value is two numbers, so that one atomic addition changes both. The low bits count the threads that are
+ * waiting now. The rest holds microseconds: the time of each waking, minus the time of each going to sleep. */
+enum { WAITER_BITS = 20 };
+
+typedef struct {
+    __u64 samples, value;
+    __u64 born_ns; /* tells it from an earlier entry for the same stack */
+} StackCount;
+
+/* A counter that shares the hardware with others counts only while it runs. This estimates the whole. */
+static inline __u64 scale_for_multiplexing(__u64 count, __u64 enabled_ns, __u64 running_ns)
+{
+    return running_ns && running_ns < enabled_ns ? count * ((enabled_ns << 10) / running_ns) >> 10 : count;
+}
+
+/* How to get from a frame to its caller's. The CFA is the caller's stack pointer; the return address lies below it. */
+typedef enum {
+    RULE_GUESS,         /* nothing is known of this code, so the frame pointer is tried */
+    RULE_REGISTER,      /* CFA = base + offset */
+    RULE_INDIRECT,      /* CFA = *(base + offset) + extra */
+    RULE_PLT,           /* CFA = base + offset, and 8 more from byte `extra` of each 16 */
+    RULE_FRAME_POINTER, /* as RULE_GUESS, but known to be right */
+    RULE_SIGNAL,        /* the stack pointer points to a ucontext_t */
+    RULE_ROOT,
+    RULE_UNSUPPORTED,
+} RuleKind;
+
+/* DWARF's numbers for x86-64. */
+enum { DWARF_RBX = 3, DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RIP = 16, DWARF_REGISTERS };
+/* Where a caller's register is: one of these, or else that many bytes from the CFA. */
+enum { SAVED_NOWHERE = 0, SAVED_LOST = 1, SAVED_AT_RBP = 2 };
+
+typedef struct {
+    __s32 offset;
+    __s16 extra;
+    __s16 rbp, rbx;
+    __u8 kind;                 /* RuleKind */
+    __u8 base : 4, holder : 4; /* registers; holder has the return address, unless it is 0 */
+} UnwindRule;
+
+/* A table is a tree of chunks, each just under 2 KB with the kernel's overhead. */
+enum { CHUNK_ROWS = 320, TABLE_MAX_LEVELS = 3, MAX_CHUNKS = 20000, MAX_RULES = 32768 };
+
+typedef struct {
+    __u32 offsets[CHUNK_ROWS]; /* ascending; unused ones are all ones */
+    __u16 values[CHUNK_ROWS];  /* from that offset on: a chunk of the next level, or at the last level a rule */
+} UnwindChunk;
+
+#define CHUNK_KEY(table, chunk) ((__u64)(table) << 32 | (chunk))
+
+/* A file's table. With no levels, all of its code has RULE_GUESS. */
+typedef struct {
+    __u32 table;
+    __u32 bias; /* added to a Location's offset */
+    __u16 root, levels;
+} UnwindFile;
+
+_Static_assert(sizeof(GroupRecord) == 32 + PATH_MAX_BYTES + 2 * NAME_MAX_BYTES, "no hidden padding");
+_Static_assert(sizeof(StackRecord) == 32 + 8 * WALK_MAX_FRAMES, "no hidden padding");
+_Static_assert(sizeof(Controls) == 32 && sizeof(UnwindRule) == 12 && sizeof(UnwindFile) == 12, "no hidden padding");
 _Static_assert(sizeof(FileKey) == 40, "no hidden padding");
 _Static_assert(sizeof(FileRecord) == 72 + PATH_MAX_BYTES + NAME_MAX_BYTES, "no hidden padding");
-_Static_assert(sizeof(SampleRecord) == 40 + 16 * TRACE_MAX_RANGES, "no hidden padding");
+_Static_assert(sizeof(SampleRecord) == 64 + 16 * TRACE_MAX_RANGES, "no hidden padding");
 _Static_assert(sizeof(ProcessState) == 24, "no hidden padding");

@@ -13,10 +13,11 @@ enum {
     REGION_PRISTINE = 16, /* its bytes are its file's, and nothing can be changing them */
     REGION_OPAQUE = 32,   /* a driver supplies its pages: never read */
     REGION_DEVICE = 64,   /* opaque, and possibly a device's registers */
+    REGION_MOVED = 128,   /* the program's own code, moved to huge pages */
 };
 
 /* A mapping, or with no flags the gap between two. */
-typedef struct {
+typedef struct Region {
     u64 start, end;
     u64 file_offset;
     u64 backing; /* equal for mappings of one file; 0 if anonymous */
@@ -27,8 +28,9 @@ typedef struct {
 
 enum { SPACE_MAX_REGIONS = 64, TREE_NODE_WORDS = 32, VMA_MAX_BYTES = 512 };
 
-typedef struct {
+typedef struct Space {
     u64 mm, root, vdso, fingerprint;
+    u64 program, code_start, code_end; /* the struct file that the process runs, and where its code was put */
     u32 count;
     u32 padding;
     Region found;

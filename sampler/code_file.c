@@ -42,10 +42,12 @@ CodeFile *code_file_open(const FileRecord *record)
 
     g_autofree char *mapping = g_strdup_printf("/proc/%u/map_files/%llx-%llx", record->pid, record->start, record->end);
     g_autofree char *in_its_root = g_strdup_printf("/proc/%u/root%s", record->pid, file->path);
-    const char *const places[] = {mapping, in_its_root, file->path};
+    g_autofree char *program = g_strdup_printf("/proc/%u/exe", record->pid);
+    const char *link = file->key.is_moved ? program : mapping;
+    const char *const places[] = {link, in_its_root, file->path, program};
     file->fd = -1;
     for (size_t i = 0; file->fd < 0 && i < G_N_ELEMENTS(places); i++)
-        file->fd = open_matching(places[i], &file->key, places[i] == mapping);
+        file->fd = open_matching(places[i], &file->key, places[i] == link);
     if (file->fd >= 0)
         file->image = elf_image_from_fd(file->fd, NULL);
     return file;
@@ -86,8 +88,25 @@ const BuildId *code_file_id(const CodeFile *file)
     return &file->image->id;
 }
 
+const ElfImage *code_file_image(const CodeFile *file)
+{
+    return file->image;
+}
+
+int code_file_fd(const CodeFile *file)
+{
+    return file->fd;
+}
+
+uint32_t code_file_bias(const CodeFile *file)
+{
+    const GArray *segments = file->image->segments;
+    return file->key.is_moved && segments->len ? g_array_index(segments, ElfSegment, 0).offset : 0;
+}
+
 uint64_t code_file_address(const CodeFile *file, uint32_t offset)
 {
+    offset += code_file_bias(file);
     const ElfSegment *segment = elf_image_segment_at_offset(file->image, offset);
     return segment ? offset - segment->offset + segment->vaddr : 0;
 }
@@ -113,6 +132,8 @@ static bool decode_at(const CodeFile *file, CodeBuffer *buffer, uint64_t offset,
 
 unsigned code_file_check_range(const CodeFile *file, CodeBuffer *buffer, uint32_t first, uint32_t last)
 {
+    first += code_file_bias(file);
+    last += code_file_bias(file);
     const ElfSegment *segment = elf_image_segment_at_offset(file->image, first);
     if (!segment || segment != elf_image_segment_at_offset(file->image, last) || last - first >= COUNT_MAX_RANGE_BYTES)
         return 0;

@@ -13,10 +13,15 @@ CodeFile *code_file_open_vdso(void);
 void code_file_free(CodeFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeFile, code_file_free)
 
-/* NULL, or why samples in it must be dropped: a static phrase. The next three need a file with no problem. */
+/* NULL, or why samples in it must be dropped: a static phrase. Down to code_file_check_range, the rest
+ * need a file with no problem. */
 const char *code_file_problem(const CodeFile *file);
 const BuildId *code_file_id(const CodeFile *file);
-/* The ELF virtual address of a file offset; 0 outside the executable segments. */
+const ElfImage *code_file_image(const CodeFile *file);
+int code_file_fd(const CodeFile *file);
+/* What makes a Location's offset a file offset: 0, but for code that was moved to huge pages. */
+uint32_t code_file_bias(const CodeFile *file);
+/* The ELF virtual address of a Location's offset; 0 outside the executable segments. */
 uint64_t code_file_address(const CodeFile *file, uint32_t offset);
 
 /* The bytes last read, starting as zeros. Code is read, not mapped: a file may be cut short at any time, and its

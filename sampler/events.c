@@ -3,6 +3,8 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <sched.h>
+#include <unistd.h>
 
 /* A busy core retires about this many taken branches a second. */
 enum { TAKEN_BRANCHES_A_SECOND = 400000000 };
@@ -17,15 +19,15 @@ static const struct {
     {signature_AMD_ebx, "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
 };
 
-static bool encode(Event *event, const char *name, GError **error)
+static bool encode(Event *event, const char *name, int privileges, GError **error)
 {
     *event = (Event){.name = name, .attr.size = sizeof event->attr};
     pfm_perf_encode_arg_t argument = {.attr = &event->attr, .size = sizeof argument};
     int status = pfm_initialize();
     if (status == PFM_SUCCESS)
-        status = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument);
-    return status == PFM_SUCCESS || error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "cannot encode the event %s: %s",
-                                               name, pfm_strerror(status));
+        status = pfm_get_os_event_encoding(name, privileges, PFM_OS_PERF_EVENT_EXT, &argument);
+    return status == PFM_SUCCESS || error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL,
+                                               "libpfm4 knows no event %s on this CPU: %s", name, pfm_strerror(status));
 }
 
 static void sample_user_code(Event *event, uint64_t period)
@@ -34,11 +36,24 @@ static void sample_user_code(Event *event, uint64_t period)
     event->attr.exclude_kernel = event->attr.exclude_hv = event->attr.disabled = true;
 }
 
-bool event_for_timer(Event *event, unsigned frequency, GError **error)
+Event event_for_timer(uint64_t period_ns, bool in_kernel_too)
 {
-    if (!encode(event, "cpu-clock", error))
+    Event event = {"cpu-clock",
+                   {.size = sizeof event.attr, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK}};
+    sample_user_code(&event, period_ns);
+    event.attr.exclude_kernel = !in_kernel_too;
+    event.attr.exclude_idle = true;
+    return event;
+}
+
+bool event_for_counter(Event *event, const char *name, unsigned frequency, GError **error)
+{
+    if (!encode(event, name, PFM_PLM0 | PFM_PLM3, error))
         return false;
-    sample_user_code(event, G_GUINT64_CONSTANT(1000000000) / frequency);
+    event->attr.sample_freq = frequency;
+    event->attr.freq = event->attr.disabled = true;
+    /* A precise event would have to record its own call chain for BPF to get the kernel's frames. */
+    event->attr.precise_ip = 0;
     return true;
 }
 
@@ -48,7 +63,7 @@ bool event_for_branches(Event *event, unsigned frequency, GError **error)
     __get_cpuid_max(0, &vendor);
     const size_t kinds = G_N_ELEMENTS(taken_branch_events);
     size_t kind = 0;
-    while (kind < kinds && !encode(event, taken_branch_events[kind].name, NULL))
+    while (kind < kinds && !encode(event, taken_branch_events[kind].name, PFM_PLM3, NULL))
         kind++;
     for (size_t i = 0; kind == kinds && i < kinds; i++) {
         if (taken_branch_events[i].vendor == vendor) {
@@ -70,15 +85,33 @@ bool event_for_branches(Event *event, unsigned frequency, GError **error)
 int event_open(const Event *event, int cpu, GError **error)
 {
     struct perf_event_attr attr = event->attr;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     int fd = perf_event_open(&attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd >= 0 || (errno == ENODEV && cpu > 0))
+    if (fd >= 0 || errno == ENODEV)
         return fd;
     if (errno == EACCES || errno == EPERM)
         error_set(error, ANNEAL_ERROR_DENIED, PRIVILEGE_REMEDY, "the kernel does not let this user sample");
+    else if ((errno == ENOENT || errno == EOPNOTSUPP) && !attr.branch_sample_type)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "this machine has no counter for %s", event->name);
     else if (errno == ENOENT || errno == EOPNOTSUPP)
         error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "this machine has no %s",
                   errno == ENOENT ? "performance counters" : "branch-record hardware");
     else
         error_set(error, ANNEAL_ERROR_FAILED, NULL, "cannot open the event %s: %s", event->name, g_strerror(errno));
     return -1;
+}
+
+bool event_try(const Event *event, GError **error)
+{
+    int fd = event_open(event, sched_getcpu(), error);
+    if (fd >= 0)
+        close(fd);
+    else if (error && !*error)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "this machine cannot count %s", event->name);
+    return fd >= 0;
+}
+
+bool event_read(int fd, EventCount *count)
+{
+    return read(fd, count, sizeof *count) == sizeof *count;
 }

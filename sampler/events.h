@@ -8,14 +8,24 @@
 #define PRIVILEGE_REMEDY "run anneal-sampler as root, or with CAP_BPF and CAP_PERFMON"
 
 typedef struct {
-    const char *name; /* as libpfm4 spells it; static */
+    const char *name; /* as libpfm4 spells it; borrowed */
     struct perf_event_attr attr;
 } Event;
 
 /* The CPU clock, which every machine has. */
-bool event_for_timer(Event *event, unsigned frequency, GError **error);
+Event event_for_timer(uint64_t period_ns, bool in_kernel_too);
+/* Any event that libpfm4 can name, with a period that the kernel fits to the frequency. It may still fail to open. */
+bool event_for_counter(Event *event, const char *name, unsigned frequency, GError **error);
 /* Retired taken branches with their branch stack, for this CPU's vendor. It may still fail to open. */
 bool event_for_branches(Event *event, unsigned frequency, GError **error);
 
 /* Returns a file descriptor, or -1 with no error for a CPU that is offline. The event starts disabled. */
 int event_open(const Event *event, int cpu, GError **error);
+/* Whether it can be opened. */
+bool event_try(const Event *event, GError **error);
+
+typedef struct {
+    uint64_t count, enabled_ns, running_ns;
+} EventCount;
+
+bool event_read(int fd, EventCount *count);

@@ -5,10 +5,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/files.h"
+#include "sampler/agent.h"
+#include "sampler/check.h"
 #include "sampler/recorder.h"
 #include "sampler/target.h"
-
-enum { READ_INTERVAL_MS = 250 };
 
 /* A command decides for itself whether a signal ends it. Otherwise the signal ends the sampling. */
 static bool signal_ends_sampling(int signals, const Target *target)
@@ -22,59 +23,79 @@ static bool signal_ends_sampling(int signals, const Target *target)
     return !target->is_child;
 }
 
-static void record_until_done(Recorder *recorder, Sink *sink, const Target *target, const sigset_t *ending_signals)
+static void record_until_done(Recorder *recorder, Sink *sink, const Target *target, int signals)
 {
     enum { RECORDS, SIGNALS, TARGET, SOURCES };
     struct pollfd sources[SOURCES] = {
         [RECORDS] = {probe_fd(recorder_probe(recorder)), POLLIN, 0},
-        [SIGNALS] = {signalfd(-1, ending_signals, SFD_CLOEXEC), POLLIN, 0},
+        [SIGNALS] = {signals, POLLIN, 0},
         [TARGET] = {target->pidfd, POLLIN, 0},
     };
     do {
         recorder_poll(recorder, sink);
-        poll(sources, SOURCES, READ_INTERVAL_MS);
+        poll(sources, SOURCES, RECORDER_POLL_MS);
     } while (!sources[TARGET].revents &&
              !(sources[SIGNALS].revents && signal_ends_sampling(sources[SIGNALS].fd, target)));
-    close(sources[SIGNALS].fd);
     recorder_finish(recorder, sink);
 }
 
-/* We hold an event for each CPU and a descriptor for each sampled file. */
-static void raise_file_limit(void)
+/* We hold events for each CPU and a descriptor for each sampled file. Returns the limit as it was. */
+static struct rlimit raise_file_limit(void)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return limit;
 }
 
-static bool sample(Settings *settings, int *status, GError **error)
+/* Returns a descriptor to read them from. It must come before any thread starts, so that those inherit the mask. */
+static int block_ending_signals(sigset_t *original_mask)
 {
-    g_autoptr(Recorder) recorder = recorder_new(settings, error);
-    if (!recorder)
-        return false;
-
-    /* Blocked before the sink starts its thread, which inherits that. */
-    sigset_t ending_signals, original_mask;
+    sigset_t ending_signals;
     sigemptyset(&ending_signals);
     sigaddset(&ending_signals, SIGINT);
     sigaddset(&ending_signals, SIGTERM);
     sigaddset(&ending_signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &ending_signals, &original_mask);
-    g_autoptr(Sink) sink =
-        settings->output ? sink_open_file(settings->output, error) : sink_open_server(&settings->server, error);
+    sigprocmask(SIG_BLOCK, &ending_signals, original_mask);
+    return signalfd(-1, &ending_signals, SFD_CLOEXEC);
+}
+
+static bool sample_target(Settings *settings, int *status, GError **error)
+{
+    if (!settings->service)
+        settings->service = settings->command ? g_path_get_basename(settings->command[0]) : target_name(settings->pid);
+    struct rlimit original_limit = raise_file_limit();
+    g_autoptr(Order) order = order_from_settings(settings);
+    g_autoptr(Recorder) recorder = recorder_new(settings, order->stacks || order->counters->len, error);
+    if (!recorder)
+        return false;
+    sigset_t original_mask;
+    g_auto(FileDescriptor) signals = block_ending_signals(&original_mask);
+    g_autoptr(Sink) sink = sink_open(settings, error);
+    if (!sink)
+        return false;
+    g_autoptr(GPtrArray) orders = g_ptr_array_new();
+    g_ptr_array_add(orders, order);
+    recorder_obey(recorder, sink, orders, 1);
+    if (order->problems->len)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "`anneal-sampler check` says what this host supports", "%s",
+                          (const char *)order->problems->pdata[0]);
 
     Target target;
     Probe *probe = recorder_probe(recorder);
-    if (!sink || !(settings->command ? target_start(&target, probe, settings->command, &original_mask, error)
-                                     : target_attach(&target, probe, settings->pid, error)))
+    if (!(settings->command ? target_start(&target, probe, settings->command, &original_mask, &original_limit, error)
+                            : target_attach(&target, probe, settings->pid, error)))
         return false;
-    raise_file_limit();
-    if (!settings->service)
-        settings->service = settings->command ? g_path_get_basename(settings->command[0]) : target_name(&target);
-    record_until_done(recorder, sink, &target, &ending_signals);
+    record_until_done(recorder, sink, &target, signals);
     *status = target_finish(&target);
     return sink_finish(sink, error);
+}
+
+static bool sample_host(const Settings *settings, GError **error)
+{
+    raise_file_limit();
+    g_auto(FileDescriptor) signals = block_ending_signals(NULL);
+    return agent_run(settings, signals, error);
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv)
@@ -88,5 +109,9 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         return error_report(error);
     if (settings.version)
         return puts("anneal-sampler " ANNEAL_VERSION) < 0;
-    return sample(&settings, &status, &error) ? status : error_report(error);
+    if (settings.check)
+        return check_host(&settings);
+    bool ok =
+        settings_whole_host(&settings) ? sample_host(&settings, &error) : sample_target(&settings, &status, &error);
+    return ok ? status : error_report(error);
 }

@@ -5,16 +5,21 @@
 #include <programs.skel.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
+#include "sampler/cgroup.h"
+#include "sampler/trigger.h"
+
 enum { MAX_MACHINES = 8 };
 
+static const uint64_t NS_A_SECOND = 1000000000;
+
 struct Probe {
-    SampleSource source;
+    ProbeOptions options;
     Event event;
-    ProbeListener listener;
     struct programs *bpf;
     struct ring_buffer *ring;
-    GPtrArray *links; /* struct bpf_link, each owning the event of one CPU */
-    uint64_t lost_so_far;
+    GPtrArray *triggers;
+    struct bpf_link *scheduler;
 };
 
 static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -43,14 +48,23 @@ static struct bpf_program *sampling_program(const Probe *probe, SampleSource sou
     return programs[source];
 }
 
-static int dispatch(void *data, void *record, G_GNUC_UNUSED size_t size)
+static int dispatch(void *data, void *record, size_t size)
 {
-    const ProbeListener *listener = data;
-    if (*(const uint32_t *)record == RECORD_FILE)
-        listener->on_file(record, listener->data);
-    else
-        listener->on_sample(record, listener->data);
+    const ProbeOptions *options = data;
+    options->on_record(record, size, options->data);
     return 0;
+}
+
+static void leave_out_stacks(struct programs *bpf)
+{
+    struct bpf_map *const maps[] = {bpf->maps.stack_scratch, bpf->maps.stack_counts, bpf->maps.after_stack,
+                                    bpf->maps.waits,         bpf->maps.unwind_files, bpf->maps.unwind_chunks,
+                                    bpf->maps.unwind_rules};
+    for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
+        bpf_map__set_autocreate(maps[i], false);
+    bpf_program__set_autoload(bpf->progs.stack_on_timer, false);
+    bpf_program__set_autoload(bpf->progs.stack_on_counter, false);
+    bpf_program__set_autoload(bpf->progs.stack_on_switch, false);
 }
 
 static bool load(Probe *probe, GError **error)
@@ -60,81 +74,147 @@ static bool load(Probe *probe, GError **error)
     if (!bpf)
         return fail_in_kernel("open the BPF programs", error);
     for (int source = 0; source < SOURCE_KINDS; source++)
-        bpf_program__set_autoload(sampling_program(probe, source), source == (int)probe->source);
+        bpf_program__set_autoload(sampling_program(probe, source), source == (int)probe->options.source);
+    bpf_program__set_autoattach(bpf->progs.stack_on_switch, false);
+    if (!probe->options.stacks)
+        leave_out_stacks(bpf);
+    if (!probe->options.whole_host)
+        bpf_map__set_max_entries(bpf->maps.groups, 1);
 
     struct stat namespace = {0};
     stat("/proc/self/ns/pid", &namespace);
     bpf->rodata->sampler_pid_namespace = namespace.st_ino;
     bpf->rodata->machine_count = CLAMP(libbpf_num_possible_cpus(), 1, MAX_MACHINES);
+    bpf->bss->controls = (Controls){.whole_host = probe->options.whole_host, .within_cgroup = !!probe->options.cgroup};
     bpf_map__set_max_entries(bpf->maps.machines, bpf->rodata->machine_count);
-    bpf_map__set_autocreate(bpf->maps.machines, probe->source == SOURCE_LOOKAHEAD);
+    bpf_map__set_autocreate(bpf->maps.machines, probe->options.source == SOURCE_LOOKAHEAD);
     if (programs__load(bpf) != 0 || programs__attach(bpf) != 0)
         return fail_in_kernel("load the BPF programs", error);
-    probe->ring = ring_buffer__new(bpf_map__fd(bpf->maps.records), dispatch, &probe->listener, NULL);
+    probe->ring = ring_buffer__new(bpf_map__fd(bpf->maps.records), dispatch, &probe->options, NULL);
     return probe->ring || fail_in_kernel("map the ring buffer", error);
 }
 
-static bool attach(Probe *probe, int cpu, GError **error)
+static bool put_descriptor(struct bpf_map *array, int fd)
 {
-    g_autoptr(GError) cause = NULL;
-    int fd = event_open(&probe->event, cpu, &cause);
-    if (cause) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    if (fd < 0)
-        return true;
-    /* The event is opened first, since that fails at once where loading would take a while. */
-    bool loaded = probe->bpf || load(probe, error);
-    struct bpf_link *link = loaded ? bpf_program__attach_perf_event(sampling_program(probe, probe->source), fd) : NULL;
-    if (link) {
-        g_ptr_array_add(probe->links, link);
-        return true;
-    }
-    if (loaded)
-        fail_in_kernel("attach to the event", error);
-    close(fd);
-    return false;
+    return bpf_map_update_elem(bpf_map__fd(array), &(uint32_t){0}, &fd, BPF_ANY) == 0;
 }
 
-static void destroy_link(gpointer link)
+static bool limit_to_cgroup(Probe *probe, GError **error)
 {
-    bpf_link__destroy(link);
+    g_auto(FileDescriptor) fd = cgroup_open(probe->options.cgroup, error);
+    return fd >= 0 &&
+           (put_descriptor(probe->bpf->maps.chosen_cgroup, fd) || fail_in_kernel("choose the cgroup", error));
 }
 
-Probe *probe_new(SampleSource source, unsigned frequency, ProbeListener listener, GError **error)
+static bool choose_event(Probe *probe, uint64_t period_ns, bool in_kernel_too, GError **error)
+{
+    if (probe->options.source == SOURCE_HARDWARE)
+        return event_for_branches(&probe->event, MAX(NS_A_SECOND / period_ns, 1), error);
+    probe->event = event_for_timer(period_ns, in_kernel_too);
+    return true;
+}
+
+Probe *probe_new(const ProbeOptions *options, GError **error)
 {
     g_autoptr(Probe) probe = g_new0(Probe, 1);
-    probe->source = source;
-    probe->listener = listener;
-    probe->links = g_ptr_array_new_with_free_func(destroy_link);
-    if (!(source == SOURCE_HARDWARE ? event_for_branches : event_for_timer)(&probe->event, frequency, error))
-        return NULL;
-    for (int cpu = 0; cpu < MAX(libbpf_num_possible_cpus(), 1); cpu++) {
-        if (!attach(probe, cpu, error))
-            return NULL;
-    }
-    return g_steal_pointer(&probe);
+    probe->options = *options;
+    probe->triggers = g_ptr_array_new_with_free_func((GDestroyNotify)trigger_free);
+    /* The event is tried first, since that fails at once where loading would take a while. */
+    bool ok = choose_event(probe, NS_A_SECOND, options->stacks, error) && event_try(&probe->event, error) &&
+              load(probe, error) && (!options->cgroup || limit_to_cgroup(probe, error));
+    return ok ? g_steal_pointer(&probe) : NULL;
 }
 
 void probe_free(Probe *probe)
 {
     if (!probe)
         return;
-    g_ptr_array_unref(probe->links);
+    g_ptr_array_unref(probe->triggers);
+    bpf_link__destroy(probe->scheduler);
     ring_buffer__free(probe->ring);
     programs__destroy(probe->bpf);
     g_free(probe);
 }
 
+static bool start(Probe *probe, const Event *event, struct bpf_program *program, uint32_t cookie, GError **error)
+{
+    Trigger *trigger = trigger_new(event, program, cookie, error);
+    if (trigger)
+        g_ptr_array_add(probe->triggers, trigger);
+    return trigger != NULL;
+}
+
+bool probe_start_clocks(Probe *probe, uint64_t stack_period_ns, uint64_t branch_period_ns, GError **error)
+{
+    struct programs *bpf = probe->bpf;
+    struct bpf_program *for_branches = sampling_program(probe, probe->options.source);
+    bpf->bss->controls.stack_period_ns = stack_period_ns;
+    bpf->bss->controls.branch_period_ns = branch_period_ns;
+    if (branch_period_ns && !choose_event(probe, branch_period_ns, false, error))
+        return false;
+    /* The interrupt is much of a sample's cost, so one serves both where it can. */
+    bool shares_timer = stack_period_ns && probe->options.source != SOURCE_HARDWARE;
+    if (shares_timer && !put_descriptor(bpf->maps.after_stack, bpf_program__fd(for_branches)))
+        return fail_in_kernel("chain the BPF programs", error);
+    Event timer = event_for_timer(stack_period_ns, true);
+    return (!stack_period_ns || start(probe, &timer, bpf->progs.stack_on_timer, 0, error)) &&
+           (!branch_period_ns || shares_timer || start(probe, &probe->event, for_branches, 0, error));
+}
+
+bool probe_start_counter(Probe *probe, const char *name, unsigned slot, unsigned frequency, GError **error)
+{
+    Event event;
+    return event_for_counter(&event, name, frequency, error) &&
+           start(probe, &event, probe->bpf->progs.stack_on_counter, slot, error);
+}
+
+void probe_stop_events(Probe *probe)
+{
+    g_ptr_array_set_size(probe->triggers, 0);
+}
+
+bool probe_time_waits(Probe *probe, unsigned divisor, GError **error)
+{
+    if (!divisor) {
+        bpf_link__destroy(g_steal_pointer(&probe->scheduler));
+        return true;
+    }
+    probe->bpf->bss->controls.off_cpu_divisor = divisor;
+    if (!probe->scheduler)
+        probe->scheduler = bpf_program__attach(probe->bpf->progs.stack_on_switch);
+    return probe->scheduler || fail_in_kernel("attach to the scheduler", error);
+}
+
+void probe_follow_cpus(Probe *probe)
+{
+    for (guint i = 0; i < probe->triggers->len; i++)
+        trigger_follow_cpus(probe->triggers->pdata[i]);
+}
+
 SampleSource probe_source(const Probe *probe)
 {
-    return probe->source;
+    return probe->options.source;
 }
 
 const Event *probe_event(const Probe *probe)
 {
     return &probe->event;
+}
+
+const Totals *probe_totals(const Probe *probe)
+{
+    return &probe->bpf->bss->totals;
+}
+
+UnwindMaps probe_unwind_maps(const Probe *probe)
+{
+    return (UnwindMaps){bpf_map__fd(probe->bpf->maps.unwind_files), bpf_map__fd(probe->bpf->maps.unwind_chunks),
+                        bpf_map__fd(probe->bpf->maps.unwind_rules)};
+}
+
+int probe_stack_map(const Probe *probe)
+{
+    return bpf_map__fd(probe->bpf->maps.stack_counts);
 }
 
 bool probe_follow(Probe *probe, int pidfd, bool only_children, GError **error)
@@ -155,16 +235,28 @@ void probe_read(Probe *probe)
     ring_buffer__consume(probe->ring);
 }
 
-void probe_stop(Probe *probe)
+void probe_plan_first(Probe *probe, GroupPlan plan)
 {
-    g_ptr_array_set_size(probe->links, 0);
+    probe->bpf->bss->controls.first_plan = plan;
 }
 
-uint64_t probe_take_lost(Probe *probe)
+void probe_plan_group(Probe *probe, uint64_t group, GroupPlan plan)
 {
-    uint64_t before = probe->lost_so_far;
-    probe->lost_so_far = probe->bpf->bss->samples_lost;
-    return probe->lost_so_far - before;
+    bpf_map_update_elem(bpf_map__fd(probe->bpf->maps.groups), &group, &plan, BPF_EXIST);
+}
+
+void probe_set_trace_interval(Probe *probe, uint32_t file, uint32_t interval)
+{
+    int appetites = bpf_map__fd(probe->bpf->maps.appetites);
+    if (interval == SAMPLES_PER_TRACE)
+        bpf_map_delete_elem(appetites, &file);
+    else if (bpf_map_update_elem(appetites, &file, &interval, BPF_ANY) == 0)
+        probe->bpf->bss->controls.has_appetites = true;
+}
+
+void probe_forget_group(Probe *probe, uint64_t group)
+{
+    bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.groups), &group);
 }
 
 void probe_forget_file(Probe *probe, const FileKey *key)

@@ -4,35 +4,59 @@
 #include <bpf_shared.h>
 
 #include "sampler/events.h"
+#include "sampler/unwind/store.h"
 #include "wire/batch.h"
 
 typedef struct {
-    void (*on_file)(const FileRecord *record, void *data);
-    void (*on_sample)(const SampleRecord *record, void *data);
+    SampleSource source;
+    bool stacks; /* whether it will be asked for any kind */
+    bool whole_host;
+    const char *cgroup; /* limits a whole host; or NULL */
+    /* Gets any of shared.h's records. */
+    void (*on_record)(const void *record, size_t size, void *data);
     void *data;
-} ProbeListener;
+} ProbeOptions;
 
 typedef struct Probe Probe;
 
-/* Fails if this machine cannot use that source. Samples nothing until it is given a process to follow. */
-Probe *probe_new(SampleSource source, unsigned frequency, ProbeListener listener, GError **error);
+/* Fails if this machine cannot use that source. Samples nothing until it is started. */
+Probe *probe_new(const ProbeOptions *options, GError **error);
 void probe_free(Probe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probe, probe_free)
-
-SampleSource probe_source(const Probe *probe);
-const Event *probe_event(const Probe *probe);
 
 /* Samples a process's threads, and the processes that it starts from now on.
  * With only_children, it samples just the programs that those go on to run. */
 bool probe_follow(Probe *probe, int pidfd, bool only_children, GError **error);
 
+/* Starts the timer or the branch event, or both; a period of 0 asks for none. Where they share the timer, the periods
+ * must be equal. */
+bool probe_start_clocks(Probe *probe, uint64_t stack_period_ns, uint64_t branch_period_ns, GError **error);
+bool probe_start_counter(Probe *probe, const char *name, unsigned slot, unsigned frequency, GError **error);
+/* Stops all that those two started. The samples already taken can still be read. */
+void probe_stop_events(Probe *probe);
+/* Times one in so many waits, or with 0 none. */
+bool probe_time_waits(Probe *probe, unsigned divisor, GError **error);
+/* To be called every few seconds. */
+void probe_follow_cpus(Probe *probe);
+
+SampleSource probe_source(const Probe *probe);
+/* What gives the SampleRecords. */
+const Event *probe_event(const Probe *probe);
+const Totals *probe_totals(const Probe *probe);
+/* These two need the stacks option. */
+UnwindMaps probe_unwind_maps(const Probe *probe);
+int probe_stack_map(const Probe *probe);
+
 /* Readable when records should be read soon. They must also be read a few times a second. */
 int probe_fd(const Probe *probe);
 /* Hands the waiting records to the listener. */
 void probe_read(Probe *probe);
-/* Takes no more samples. Those already taken can still be read. */
-void probe_stop(Probe *probe);
-/* The samples lost to a full ring buffer since the last call. */
-uint64_t probe_take_lost(Probe *probe);
-/* The file is to be announced again if it is sampled again. */
+
+/* For groups that have no plan of their own yet, and so for group 0. */
+void probe_plan_first(Probe *probe, GroupPlan plan);
+void probe_plan_group(Probe *probe, uint64_t group, GroupPlan plan);
+/* How many samples a trace from that file is to speak for. */
+void probe_set_trace_interval(Probe *probe, uint32_t file, uint32_t interval);
+/* Each is to be announced again if it is sampled again. */
 void probe_forget_file(Probe *probe, const FileKey *key);
+void probe_forget_group(Probe *probe, uint64_t group);

@@ -1,43 +1,92 @@
 #include "sampler/recorder.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "base/log.h"
+#include "sampler/services.h"
+#include "sampler/stack_counts.h"
+#include "sampler/stack_frames.h"
 #include "sampler/summary.h"
-#include "sampler/window.h"
+#include "sampler/telemetry.h"
+
+/* A window that holds more ends early. This bounds memory and the size of a batch however much code runs. */
+enum { MAX_STEPS = 150000, MAX_FRAMES = 1000000, FRAMES_A_DISTINCT_FRAME = 16, FRAMES_A_STACK = 8 };
+enum { BRANCH_BIT = SLOTS, MAX_LISTED_SERVICES = 1000 };
+static const gint64 FOLLOW_CPUS_EVERY = 2 * G_TIME_SPAN_SECOND;
 
 struct Recorder {
     const Settings *settings;
     Probe *probe;
-    Window *window;
+    Plan *plan; /* NULL until the first orders */
+    FileKeeper *files;
+    Services *services;
+    StackCounts *stack_counts; /* NULL with no stacks */
+    KernelSymbols *symbols;
+    Telemetry *telemetry; /* NULL unless the whole host is sampled */
     Summary summary;
+    TraceWeigher weigher;
+
+    size_t steps, frames;     /* in this window */
+    Totals reported, strays;  /* of the probe's losses; and samples that came before their group was announced */
     uint64_t window_start_ns; /* since the Unix epoch */
-    gint64 window_deadline;   /* monotonic */
+    gint64 window_deadline, cpus_deadline; /* monotonic */
 };
 
-static void forget_file(const FileKey *key, void *data)
+static void on_sample(Recorder *recorder, const SampleRecord *sample)
 {
-    probe_forget_file(((Recorder *)data)->probe, key);
+    summary_add_sample(&recorder->summary, sample);
+    Service *service = services_use(recorder->services, sample->group);
+    recorder->strays.samples_lost += !service;
+    if (!service || !(service->plan.wants & WANT_BRANCHES))
+        return;
+    if (!service->window)
+        service->window =
+            window_new(probe_source(recorder->probe), file_keeper_files(recorder->files), &recorder->weigher);
+    size_t before = window_size(service->window);
+    window_add_sample(service->window, sample);
+    recorder->steps += window_size(service->window) - before;
+    service->samples[BRANCH_BIT]++;
 }
 
-static void on_file(const FileRecord *record, void *data)
-{
-    CodeFile *file = code_file_open(record);
-    /* The next process to run it gives us another chance. */
-    if (code_file_was_missed(file))
-        forget_file(&record->key, data);
-    window_add_file(((Recorder *)data)->window, record->number, file);
-}
-
-static void on_sample(const SampleRecord *sample, void *data)
+static void on_stack(const StackRecord *record, uint64_t samples, uint64_t value, void *data)
 {
     Recorder *recorder = data;
-    window_add_sample(recorder->window, sample);
-    summary_add_sample(&recorder->summary, sample);
+    Service *service = services_use(recorder->services, record->group);
+    recorder->strays.stacks_lost[record->slot] += service ? 0 : samples;
+    if (!service || !(service->plan.wants >> record->slot & 1))
+        return;
+    if (!service->stacks)
+        service->stacks = stacks_new();
+    size_t before = service->stacks->frames->len;
+    stack_frames_add(service->stacks, recorder->plan->events[record->slot], record,
+                     (Stack){.samples = samples, .value = value}, file_keeper_files(recorder->files),
+                     recorder->symbols);
+    recorder->frames +=
+        FRAMES_A_STACK + record->depth + (service->stacks->frames->len - before) * FRAMES_A_DISTINCT_FRAME;
+    service->samples[record->slot] += samples;
 }
 
-static Probe *best_probe(Recorder *recorder, GError **error)
+static void on_record(const void *record, size_t size, void *data)
+{
+    Recorder *recorder = data;
+    switch (*(const uint32_t *)record) {
+    case RECORD_FILE:
+        file_keeper_add(recorder->files, record);
+        break;
+    case RECORD_GROUP:
+        services_add_group(recorder->services, record);
+        break;
+    case RECORD_STACK:
+        stack_counts_add(recorder->stack_counts, record, size);
+        break;
+    default:
+        on_sample(recorder, record);
+    }
+}
+
+static Probe *best_probe(Recorder *recorder, bool stacks, GError **error)
 {
     static const char *const descriptions[SOURCE_KINDS] = {
         [SOURCE_TIMER] = "plain timer samples",
@@ -48,10 +97,12 @@ static Probe *best_probe(Recorder *recorder, GError **error)
     g_autoptr(GError) last = NULL;
     for (int source = settings->best_source;; source--) {
         g_autoptr(GError) cause = NULL;
-        Probe *probe = probe_new(source, settings->frequency, (ProbeListener){on_file, on_sample, recorder}, &cause);
+        ProbeOptions options = {source, stacks, settings_whole_host(settings), settings->cgroup, on_record, recorder};
+        Probe *probe = probe_new(&options, &cause);
         if (probe) {
-            log_message("taking %s at %d Hz%s%s", descriptions[source], settings->frequency, last ? "; " : "",
-                        last ? last->message : "");
+            g_autofree char *rate = g_strdup_printf(" at %d Hz", settings->frequency);
+            log_message("taking %s%s%s%s%s", stacks ? "stacks and " : "", descriptions[source],
+                        settings->dormant ? " as jobs ask" : rate, last ? "; " : "", last ? last->message : "");
             return probe;
         }
         g_prefix_error(&cause,
@@ -72,15 +123,19 @@ static void begin_window(Recorder *recorder)
     recorder->window_deadline = g_get_monotonic_time() + recorder->settings->interval_s * G_TIME_SPAN_SECOND;
 }
 
-Recorder *recorder_new(const Settings *settings, GError **error)
+Recorder *recorder_new(const Settings *settings, bool stacks, GError **error)
 {
     g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
     recorder->settings = settings;
-    recorder->probe = best_probe(recorder, error);
+    recorder->probe = best_probe(recorder, stacks, error);
     if (!recorder->probe)
         return NULL;
-    recorder->window = window_new(probe_source(recorder->probe), 1000000000 / settings->frequency);
-    begin_window(recorder);
+    recorder->files = file_keeper_new(recorder->probe, stacks);
+    recorder->services = services_new(settings, recorder->probe);
+    recorder->stack_counts = stacks ? stack_counts_new(probe_stack_map(recorder->probe)) : NULL;
+    recorder->symbols = kernel_symbols_new();
+    recorder->telemetry = settings_whole_host(settings) ? telemetry_new() : NULL;
+    malloc_trim(0); /* libbpf has just freed the kernel's type information */
     return g_steal_pointer(&recorder);
 }
 
@@ -88,10 +143,173 @@ void recorder_free(Recorder *recorder)
 {
     if (!recorder)
         return;
+    services_free(recorder->services);
+    plan_free(recorder->plan);
+    file_keeper_free(recorder->files);
+    stack_counts_free(recorder->stack_counts);
+    kernel_symbols_free(recorder->symbols);
+    telemetry_free(recorder->telemetry);
     probe_free(recorder->probe);
-    window_free(recorder->window);
     summary_clear(&recorder->summary);
     g_free(recorder);
+}
+
+static void drain_stacks(Recorder *recorder, bool keep_waits)
+{
+    if (recorder->stack_counts)
+        stack_counts_drain(recorder->stack_counts, keep_waits, on_stack, recorder);
+}
+
+/* A timer's sample gives both a stack and branch records, and counts once. */
+static void credit_orders(const Plan *plan, Service *service)
+{
+    for (guint i = 0; i < plan->orders->len; i++) {
+        Order *order = plan->orders->pdata[i];
+        uint32_t wants = order_selects(order, service->name, service->labels) ? plan_wants(plan, order) : 0;
+        for (int bit = 0; bit < (order->stacks ? BRANCH_BIT : BRANCH_BIT + 1); bit++)
+            order->samples += wants >> bit & 1 ? service->samples[bit] : 0;
+    }
+    memset(service->samples, 0, sizeof service->samples);
+}
+
+void recorder_count_progress(Recorder *recorder)
+{
+    drain_stacks(recorder, true);
+    g_autoptr(GList) services = services_list(recorder->services);
+    for (GList *item = services; item; item = item->next)
+        credit_orders(recorder->plan, item->data);
+}
+
+static void add_losses(Recorder *recorder, Batch *batch)
+{
+    static const char reason[] = "the sampler fell behind";
+    Totals now = *probe_totals(recorder->probe);
+    uint64_t lost = now.samples_lost - recorder->reported.samples_lost + recorder->strays.samples_lost;
+    tally_add(batch->dropped, reason, lost);
+    batch->samples_taken += lost;
+    for (int slot = 0; slot < SLOTS; slot++) {
+        lost = now.stacks_lost[slot] - recorder->reported.stacks_lost[slot] + recorder->strays.stacks_lost[slot];
+        if (lost && recorder->plan->events[slot])
+            tally_add(stacks_event(batch->stacks, recorder->plan->events[slot])->dropped, reason, lost);
+    }
+    recorder->reported = now;
+    recorder->strays = (Totals){0};
+}
+
+static void send_batch(Recorder *recorder, Sink *sink, Batch *batch, uint64_t end_ns)
+{
+    const Event *event = probe_event(recorder->probe);
+    struct utsname host;
+    uname(&host);
+    batch_set_text(&batch->host, host.nodename);
+    batch_set_text(&batch->arch, host.machine);
+    batch_set_text(&batch->event, event->name);
+    batch->source = probe_source(recorder->probe);
+    batch->period = event->attr.sample_period;
+    batch->end_ns = end_ns;
+    batch->start_ns = MIN(recorder->window_start_ns, end_ns);
+    summary_add_batch(&recorder->summary, batch);
+    if (batch->samples_taken || batch->stacks->events->len || batch->telemetry->len)
+        sink_put(sink, batch);
+}
+
+static void set_labels(Batch *batch, GHashTable *labels)
+{
+    g_hash_table_unref(batch->labels);
+    batch->labels = labels;
+}
+
+static Batch *take_batch(const Plan *plan, Service *service)
+{
+    g_autoptr(Window) window = g_steal_pointer(&service->window);
+    Batch *batch = window ? window_end(window) : batch_new();
+    if (service->stacks) {
+        stacks_free(batch->stacks);
+        batch->stacks = g_steal_pointer(&service->stacks);
+        /* Having been timed, and never waited, differs from not having been timed. */
+        if (service->plan.wants >> SLOT_OFF_CPU & 1)
+            stacks_event(batch->stacks, EVENT_OFF_CPU);
+    }
+    batch_set_text(&batch->service, service->name);
+    set_labels(batch, g_hash_table_ref(service->labels));
+    for (guint i = 0; i < plan->orders->len; i++) {
+        const Order *order = plan->orders->pdata[i];
+        if (order->job && order_selects(order, service->name, service->labels))
+            g_array_append_val(batch->jobs, order->job);
+    }
+    return batch;
+}
+
+static void end_window(Recorder *recorder, Sink *sink, bool keep_waits)
+{
+    uint64_t end_ns = g_get_real_time() * 1000;
+    drain_stacks(recorder, keep_waits);
+    g_autoptr(GList) services = services_list(recorder->services);
+    for (GList *item = services; item; item = item->next) {
+        credit_orders(recorder->plan, item->data);
+        g_autoptr(Batch) batch = take_batch(recorder->plan, item->data);
+        if (!recorder->telemetry)
+            add_losses(recorder, batch);
+        send_batch(recorder, sink, batch, end_ns);
+    }
+    if (recorder->telemetry) {
+        g_autoptr(Batch) batch = batch_new();
+        set_labels(batch, settings_labels(recorder->settings));
+        telemetry_take(recorder->telemetry, batch);
+        add_losses(recorder, batch);
+        send_batch(recorder, sink, batch, end_ns);
+    }
+    services_retire(recorder->services);
+    file_keeper_retire(recorder->files);
+    recorder->steps = recorder->frames = 0;
+    malloc_trim(0);
+    begin_window(recorder);
+    recorder->window_start_ns = end_ns;
+}
+
+static void stop(Recorder *recorder, Sink *sink, bool keep_waits)
+{
+    probe_stop_events(recorder->probe);
+    if (!keep_waits)
+        probe_time_waits(recorder->probe, 0, NULL);
+    probe_read(recorder->probe);
+    end_window(recorder, sink, keep_waits);
+    g_clear_pointer(&recorder->plan, plan_free);
+}
+
+void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle)
+{
+    bool keep_waits = false;
+    for (guint i = 0; i < orders->len; i++)
+        keep_waits |= ((const Order *)orders->pdata[i])->off_cpu;
+    if (recorder->plan)
+        stop(recorder, sink, keep_waits);
+    begin_window(recorder);
+    recorder->plan = plan_start(recorder->probe, orders, throttle);
+    recorder->cpus_deadline = g_get_monotonic_time() + FOLLOW_CPUS_EVERY;
+    services_follow_plan(recorder->services, recorder->plan);
+}
+
+void recorder_poll(Recorder *recorder, Sink *sink)
+{
+    probe_read(recorder->probe);
+    file_keeper_retry(recorder->files);
+    if (recorder->stack_counts && stack_counts_is_full(recorder->stack_counts))
+        drain_stacks(recorder, true);
+    gint64 now = g_get_monotonic_time();
+    if (recorder->steps > MAX_STEPS || recorder->frames > MAX_FRAMES || file_keeper_is_full(recorder->files) ||
+        now >= recorder->window_deadline)
+        end_window(recorder, sink, true);
+    if (now >= recorder->cpus_deadline) {
+        probe_follow_cpus(recorder->probe);
+        recorder->cpus_deadline = now + FOLLOW_CPUS_EVERY;
+    }
+}
+
+void recorder_finish(Recorder *recorder, Sink *sink)
+{
+    stop(recorder, sink, false);
+    summary_print(&recorder->summary);
 }
 
 Probe *recorder_probe(Recorder *recorder)
@@ -99,49 +317,25 @@ Probe *recorder_probe(Recorder *recorder)
     return recorder->probe;
 }
 
-static void describe(const Recorder *recorder, Batch *batch)
+FileKeeper *recorder_files(Recorder *recorder)
 {
-    const Event *event = probe_event(recorder->probe);
-    struct utsname host;
-    uname(&host);
-    batch_set_text(&batch->host, host.nodename);
-    batch_set_text(&batch->arch, host.machine);
-    batch_set_text(&batch->service, recorder->settings->service);
-    batch_set_text(&batch->event, event->name);
-    batch->period = event->attr.sample_period;
-    batch->end_ns = g_get_real_time() * 1000;
-    batch->start_ns = MIN(recorder->window_start_ns, batch->end_ns);
-    for (char **label = recorder->settings->labels; label && *label; label++) {
-        size_t key_length = strcspn(*label, "=");
-        g_hash_table_insert(batch->labels, g_strndup(*label, key_length), g_strdup(*label + key_length + 1));
+    return recorder->files;
+}
+
+json_t *recorder_services(const Recorder *recorder)
+{
+    json_t *names = json_array();
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GList) services = services_list(recorder->services);
+    for (GList *item = services; item && json_array_size(names) < MAX_LISTED_SERVICES; item = item->next) {
+        const Service *service = item->data;
+        if (g_hash_table_add(listed, service->name))
+            json_array_append_new(names, json_string(service->name));
     }
+    return names;
 }
 
-static void end_window(Recorder *recorder, Sink *sink)
+uint64_t recorder_kernel_ns(const Recorder *recorder)
 {
-    g_autoptr(Batch) batch = window_end(recorder->window);
-    uint64_t lost = probe_take_lost(recorder->probe);
-    tally_add(batch->dropped, "the sampler fell behind", lost);
-    batch->samples_taken += lost;
-    describe(recorder, batch);
-    summary_add_batch(&recorder->summary, batch);
-    if (batch->samples_taken)
-        sink_put(sink, batch);
-    window_retire_files(recorder->window, forget_file, recorder);
-    begin_window(recorder);
-}
-
-void recorder_poll(Recorder *recorder, Sink *sink)
-{
-    probe_read(recorder->probe);
-    if (window_is_full(recorder->window) || g_get_monotonic_time() >= recorder->window_deadline)
-        end_window(recorder, sink);
-}
-
-void recorder_finish(Recorder *recorder, Sink *sink)
-{
-    probe_stop(recorder->probe);
-    probe_read(recorder->probe);
-    end_window(recorder, sink);
-    summary_print(&recorder->summary);
+    return recorder->summary.total_cost_ns + probe_totals(recorder->probe)->stack_cost_ns;
 }

@@ -1,19 +1,34 @@
 /* Joins the probe to the sink: records in, batches out. */
 #pragma once
 
-#include "sampler/probe.h"
-#include "sampler/settings.h"
+#include "sampler/file_keeper.h"
+#include "sampler/order.h"
 #include "sampler/sink.h"
+
+enum { RECORDER_POLL_MS = 250 };
 
 typedef struct Recorder Recorder;
 
-/* Uses the best source of samples that works here, and says which. Borrows settings. */
-Recorder *recorder_new(const Settings *settings, GError **error);
+/* Uses the best source of samples that works here, and says which. Borrows settings. With no stacks, no order may ask
+ * for any kind. */
+Recorder *recorder_new(const Settings *settings, bool stacks, GError **error);
 void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-Probe *recorder_probe(Recorder *recorder);
-/* Reads what the probe has, and sends a batch if one is due. */
+/* Ends the window, and samples by these orders from now on, with every rate divided by throttle. They must last until
+ * the next call, or recorder_finish. */
+void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle);
+/* Reads what the probe has, and sends batches if they are due. To be called every RECORDER_POLL_MS, and whenever the
+ * probe is readable. */
 void recorder_poll(Recorder *recorder, Sink *sink);
+/* Brings each order's count of samples up to date. */
+void recorder_count_progress(Recorder *recorder);
 /* Stops sampling, sends the rest and prints the summary. */
 void recorder_finish(Recorder *recorder, Sink *sink);
+
+Probe *recorder_probe(Recorder *recorder);
+FileKeeper *recorder_files(Recorder *recorder);
+/* A JSON array of the names of the services that were lately sampled. */
+json_t *recorder_services(const Recorder *recorder);
+/* The CPU time that the kernel programs have taken. */
+uint64_t recorder_kernel_ns(const Recorder *recorder);

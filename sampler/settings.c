@@ -2,7 +2,21 @@
 
 #include <string.h>
 
-enum { DEFAULT_FREQUENCY = 99, MAX_FREQUENCY = 20000, DEFAULT_INTERVAL_S = 60, MAX_INTERVAL_S = 3600 };
+#include "wire/heartbeat.h"
+
+enum { MAX_FREQUENCY = 20000, MAX_INTERVAL_S = 3600, MAX_JOB_S = 7 * 24 * 3600, MAX_SPOOL_MB = 1 << 20 };
+/* Two labels are the sampler's own. */
+enum { MAX_LABELS = BATCH_MAX_LABELS - 2 };
+
+static const Settings defaults = {
+    .frequency = 99,
+    .interval_s = 60,
+    .spool_mb = 256,
+    .heartbeat_s = HEARTBEAT_DEFAULT_INTERVAL_S,
+    .max_frequency = 999,
+    .max_seconds = 3600,
+    .cpu_budget = 2,
+};
 
 #define misuse(error, ...) error_fail(error, ANNEAL_ERROR_USAGE, "see `anneal-sampler --help`", __VA_ARGS__)
 
@@ -27,26 +41,57 @@ static bool choose_sources(Settings *settings, const char *branches, GError **er
     return misuse(error, "--branches takes auto, hardware, lookahead or off, not '%s'", branches);
 }
 
+static bool check_range(const char *option, int value, int most, GError **error)
+{
+    return (value >= 1 && value <= most) || misuse(error, "%s takes 1 to %d", option, most);
+}
+
+static bool check_numbers(const Settings *settings, GError **error)
+{
+    return check_range("--frequency", settings->frequency, MAX_FREQUENCY, error) &&
+           check_range("--max-frequency", settings->max_frequency, MAX_FREQUENCY, error) &&
+           check_range("--interval", settings->interval_s, MAX_INTERVAL_S, error) &&
+           check_range("--heartbeat", settings->heartbeat_s, MAX_INTERVAL_S, error) &&
+           check_range("--max-seconds", settings->max_seconds, MAX_JOB_S, error) &&
+           check_range("--spool-size", settings->spool_mb, MAX_SPOOL_MB, error) &&
+           ((settings->cpu_budget > 0 && settings->cpu_budget <= 100) ||
+            misuse(error, "--cpu-budget takes a percentage above 0"));
+}
+
 static bool check(const Settings *settings, GError **error)
 {
-    if (settings->frequency < 1 || settings->frequency > MAX_FREQUENCY)
-        return misuse(error, "--frequency takes 1 to %d", MAX_FREQUENCY);
-    if (settings->interval_s < 1 || settings->interval_s > MAX_INTERVAL_S)
-        return misuse(error, "--interval takes 1 to %d", MAX_INTERVAL_S);
-    if (settings->labels && g_strv_length(settings->labels) > BATCH_MAX_LABELS)
-        return misuse(error, "there can be at most %d labels", BATCH_MAX_LABELS);
+    if (settings->counters && g_strv_length(settings->counters) > JOB_MAX_EVENTS)
+        return misuse(error, "there can be at most %d events", JOB_MAX_EVENTS);
+    if (settings->labels && g_strv_length(settings->labels) > MAX_LABELS)
+        return misuse(error, "there can be at most %d labels", MAX_LABELS);
     for (char **label = settings->labels; label && *label; label++) {
         if (**label == '=' || !strchr(*label, '=') || strlen(*label) > BATCH_MAX_TEXT)
             return misuse(error, "--label takes KEY=VALUE, of at most %d bytes, not '%.100s'", BATCH_MAX_TEXT, *label);
     }
-    if (settings->pid < 0 || (settings->pid != 0) == (settings->command != NULL))
+    if (settings->pid < 0 || (settings->pid && settings->command))
         return misuse(error, "give either --pid PID or -- COMMAND");
+    if (!settings_whole_host(settings) && (settings->cgroup || settings->dormant || settings->upload_binaries))
+        return misuse(error, "--cgroup, --dormant and --upload-binaries take neither --pid nor a command");
+    if (settings->output && (settings->dormant || settings->upload_binaries))
+        return misuse(error, "--dormant and --upload-binaries need a server, not --output");
+    return check_numbers(settings, error);
+}
+
+/* --pid 0, as from an empty shell variable, must not come to mean the whole host. */
+static bool settle_pid(Settings *settings, GError **error)
+{
+    if (settings->pid == 0)
+        return misuse(error, "--pid takes a process id");
+    if (settings->pid == G_MININT)
+        settings->pid = 0;
     return true;
 }
 
 bool settings_parse(Settings *settings, char **argv, GError **error)
 {
-    *settings = (Settings){.frequency = DEFAULT_FREQUENCY, .interval_s = DEFAULT_INTERVAL_S};
+    *settings = defaults;
+    settings->pid = G_MININT;
+    settings->check = argv[0] && g_strcmp0(argv[1], "check") == 0;
     g_autofree char *branches = NULL;
     const GOptionEntry entries[] = {
         {"service", 0, 0, G_OPTION_ARG_STRING, &settings->service, "What is running (the program's name)", "NAME"},
@@ -56,25 +101,53 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
         {"interval", 0, 0, G_OPTION_ARG_INT, &settings->interval_s, "Seconds between batches (60)", "SECONDS"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &settings->output, "Write batches here, with no server", "FILE"},
         {"pid", 'p', 0, G_OPTION_ARG_INT, &settings->pid, "Sample this process until it ends", "PID"},
+        {"stacks", 'g', 0, G_OPTION_ARG_NONE, &settings->stacks, "Take call stacks too, as on a whole host", NULL},
+        {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &settings->off_cpu, "Take stacks of waiting too", NULL},
+        {"event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &settings->counters, "Take stacks on a counter; repeatable",
+         "NAME"},
+        {"spool", 0, 0, G_OPTION_ARG_FILENAME, &settings->spool, "Where batches wait for the server", "DIR"},
+        {"spool-size", 0, 0, G_OPTION_ARG_INT, &settings->spool_mb, "The most that may wait (256)", "MB"},
+        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings->cgroup, "Host: only this cgroup and those in it", "PATH"},
+        {"dormant", 0, 0, G_OPTION_ARG_NONE, &settings->dormant, "Host: sample only when a job says so", NULL},
+        {"heartbeat", 0, 0, G_OPTION_ARG_INT, &settings->heartbeat_s, "Host: seconds between heartbeats (10)",
+         "SECONDS"},
+        {"max-frequency", 0, 0, G_OPTION_ARG_INT, &settings->max_frequency, "Host: the most a job gets (999)", "HZ"},
+        {"max-seconds", 0, 0, G_OPTION_ARG_INT, &settings->max_seconds, "Host: the longest job (3600)", "SECONDS"},
+        {"cpu-budget", 0, 0, G_OPTION_ARG_DOUBLE, &settings->cpu_budget, "Host: the most of all CPUs to use (2)",
+         "PERCENT"},
+        {"upload-binaries", 0, 0, G_OPTION_ARG_NONE, &settings->upload_binaries,
+         "Host: send those that the server has no symbols for", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &settings->version, "Print the version", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings->command, NULL, "[-- COMMAND...]"},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context,
-                                 "Samples a process with its threads and children, and uploads what they ran.");
+    g_option_context_set_summary(
+        context, "Samples the whole host, or one process with its threads and children, and uploads what they ran.\n"
+                 "`anneal-sampler check` says what this host supports.");
     g_option_context_set_description(context,
                                      "Example:\n  anneal-sampler --service search -- ./search-backend --port 80\n");
     g_option_context_set_strict_posix(context, TRUE);
     g_option_context_set_main_group(context, http_client_option_group(&settings->server));
     g_option_context_add_main_entries(context, entries, NULL);
 
-    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_auto(GStrv) arguments = g_strdupv(argv + settings->check);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return misuse(error, "%s", cause->message);
     return settings->version ||
-           (choose_sources(settings, branches ? branches : "auto", error) && check(settings, error));
+           (settle_pid(settings, error) && choose_sources(settings, branches ? branches : "auto", error) &&
+            check(settings, error));
+}
+
+GHashTable *settings_labels(const Settings *settings)
+{
+    GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (char **label = settings->labels; label && *label; label++) {
+        size_t key_length = strcspn(*label, "=");
+        g_hash_table_insert(labels, g_strndup(*label, key_length), g_strdup(*label + key_length + 1));
+    }
+    return labels;
 }
 
 void settings_clear(Settings *settings)
@@ -82,6 +155,9 @@ void settings_clear(Settings *settings)
     g_free(settings->service);
     g_strfreev(settings->labels);
     g_free(settings->output);
+    g_strfreev(settings->counters);
+    g_free(settings->spool);
+    g_free(settings->cgroup);
     g_strfreev(settings->command);
     http_client_options_clear(&settings->server);
 }

@@ -5,7 +5,7 @@
 #include "wire/batch.h"
 
 typedef struct {
-    char *service; /* NULL: the program's name */
+    char *service; /* NULL: the program's name, or on a whole host each process's own */
     char **labels; /* KEY=VALUE */
     int frequency, interval_s;
     SampleSource best_source, worst_source;
@@ -13,9 +13,28 @@ typedef struct {
     HttpClientOptions server;
     int pid;
     char **command;
-    gboolean version;
+    gboolean stacks, off_cpu;
+    char **counters;
+    char *spool; /* NULL: the default */
+    int spool_mb;
+
+    /* For a whole host only. */
+    char *cgroup;
+    gboolean dormant, upload_binaries;
+    int heartbeat_s, max_frequency, max_seconds;
+    double cpu_budget; /* percent of all the CPUs */
+
+    gboolean version, check;
 } Settings;
 
 bool settings_parse(Settings *settings, char **argv, GError **error);
 void settings_clear(Settings *settings);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)
+
+static inline bool settings_whole_host(const Settings *settings)
+{
+    return !settings->pid && !settings->command;
+}
+
+/* A new table of --label's keys and values, which owns them. */
+GHashTable *settings_labels(const Settings *settings);

@@ -1,31 +1,28 @@
 #include "sampler/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/log.h"
 
-enum {
-    FIRST_RETRY_MS = 250,
-    LONGEST_RETRY_MS = 30000,
-    /* Past either of these, batches that wait for the server go to a file instead. */
-    MAX_WAITING_BYTES = 8 << 20,
-    PATIENCE_AT_EXIT_S = 5,
-};
+enum { FIRST_RETRY_MS = 250, LONGEST_RETRY_MS = 60000, PATIENCE_AT_EXIT_S = 5, SERVER_NAME_DIGITS = 16 };
 
 struct Sink {
-    HttpClient *client; /* NULL when the file is the destination */
+    bool is_whole_host, spool_was_given;
+    GThread *thread;
+    /* Either these three, or the next two. */
     char *path;
     FILE *file;
-    GError *file_error, *server_error;
+    GAsyncQueue *unwritten; /* GBytes; an empty one is the last */
+    HttpClient *client;
+    Spool *spool;
+    GError *error; /* the thread's latest, until it has ended */
 
-    GThread *thread;
     GMutex mutex; /* over all below */
     GCond changed;
-    GQueue waiting; /* GBytes */
-    size_t waiting_bytes;
+    bool is_hurried;
     gint64 deadline; /* monotonic; 0 until no more batches will come */
 };
 
@@ -35,97 +32,146 @@ static bool fail_on_file(const Sink *sink, GError **error)
                       sink->path, g_strerror(errno));
 }
 
-static void write_to_file(Sink *sink, GBytes *batch)
-{
-    if (sink->file_error)
-        return;
-    if (!sink->file) {
-        sink->path = g_build_filename(g_get_tmp_dir(), "anneal-unsent-XXXXXX.batches", NULL);
-        sink->file = fdopen(g_mkstemp_full(sink->path, O_WRONLY | O_CLOEXEC, 0600), "w");
-    }
-    /* A pipe cannot be synced, and need not be. */
-    if (!sink->file || fwrite(g_bytes_get_data(batch, NULL), g_bytes_get_size(batch), 1, sink->file) != 1 ||
-        fflush(sink->file) != 0 || (fsync(fileno(sink->file)) != 0 && errno != EINVAL))
-        fail_on_file(sink, &sink->file_error);
-}
-
-/* Sleeps before another try; false if there should be none. */
-static bool wait_to_retry(Sink *sink, unsigned delay_ms)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
-    gint64 until = g_get_monotonic_time() + (gint64)(delay_ms * g_random_double_range(1, 1.5)) * 1000;
-    bool was_ending = sink->deadline;
-    while (sink->waiting_bytes <= MAX_WAITING_BYTES && was_ending == (sink->deadline != 0) &&
-           g_cond_wait_until(&sink->changed, &sink->mutex, was_ending ? MIN(until, sink->deadline) : until)) {
-    }
-    return sink->waiting_bytes <= MAX_WAITING_BYTES && (!sink->deadline || g_get_monotonic_time() < sink->deadline);
-}
-
-static bool upload(Sink *sink, GBytes *batch)
-{
-    for (unsigned delay_ms = FIRST_RETRY_MS;; delay_ms = MIN(2 * delay_ms, LONGEST_RETRY_MS)) {
-        g_autoptr(GError) error = NULL;
-        if (http_client_post_batch(sink->client, batch, &error))
-            return true;
-        bool may_pass = g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE);
-        if (may_pass && delay_ms == FIRST_RETRY_MS && !sink->server_error)
-            log_message("%s; trying again", error->message);
-        if (!may_pass || !wait_to_retry(sink, MAX(delay_ms, 1000 * http_client_retry_after(sink->client)))) {
-            g_clear_error(&sink->server_error);
-            sink->server_error = g_steal_pointer(&error);
-            return false;
-        }
-    }
-}
-
-/* NULL once no more will come. */
-static GBytes *next_batch(Sink *sink)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
-    while (g_queue_is_empty(&sink->waiting) && !sink->deadline)
-        g_cond_wait(&sink->changed, &sink->mutex);
-    GBytes *batch = g_queue_pop_head(&sink->waiting);
-    sink->waiting_bytes -= batch ? g_bytes_get_size(batch) : 0;
-    return batch;
-}
-
-static gpointer deliver(gpointer data)
+static gpointer write_all(gpointer data)
 {
     Sink *sink = data;
-    for (GBytes *batch; (batch = next_batch(sink)); g_bytes_unref(batch)) {
-        if (!sink->client || !upload(sink, batch))
-            write_to_file(sink, batch);
+    for (size_t size = 1; size;) {
+        g_autoptr(GBytes) batch = g_async_queue_pop(sink->unwritten);
+        const void *bytes = g_bytes_get_data(batch, &size);
+        bool ok = !sink->error && (!size || fwrite(bytes, size, 1, sink->file) == 1) && fflush(sink->file) == 0;
+        /* A pipe cannot be synced, and need not be. */
+        if (ok && g_async_queue_length(sink->unwritten) == 0)
+            ok = fsync(fileno(sink->file)) == 0 || errno == EINVAL;
+        if (!ok && !sink->error)
+            fail_on_file(sink, &sink->error);
     }
     return NULL;
 }
 
-static Sink *start(Sink *sink)
+/* Sleeps before another try; false if there should be none. The jitter keeps a fleet from returning all at once. */
+static bool wait_to_retry(Sink *sink, unsigned delay_ms)
 {
-    sink->thread = g_thread_new("deliver", deliver, sink);
-    return sink;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
+    unsigned asked_ms = 1000 * MIN(http_client_retry_after(sink->client), LONGEST_RETRY_MS / 1000);
+    gint64 until = g_get_monotonic_time() + (gint64)(MAX(delay_ms, asked_ms) * g_random_double_range(1, 1.5)) * 1000;
+    bool was_ending = sink->deadline;
+    sink->is_hurried = false;
+    while (!sink->is_hurried && was_ending == (sink->deadline != 0) &&
+           g_cond_wait_until(&sink->changed, &sink->mutex, was_ending ? MIN(until, sink->deadline) : until)) {
+    }
+    return !sink->deadline || g_get_monotonic_time() < sink->deadline;
 }
 
-Sink *sink_open_file(const char *path, GError **error)
+/* False once no more is to be sent. A host that is shutting down does not wait for a long backlog. */
+static bool wait_for_batch(Sink *sink)
 {
-    g_autoptr(Sink) sink = g_new0(Sink, 1);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
+    while (!spool_state(sink->spool).batches && !sink->deadline)
+        g_cond_wait(&sink->changed, &sink->mutex);
+    bool is_late = sink->is_whole_host && sink->deadline && g_get_monotonic_time() > sink->deadline;
+    return spool_state(sink->spool).batches && !is_late;
+}
+
+/* False if the same batch should be tried again. */
+static bool upload_oldest(Sink *sink, bool is_first_try)
+{
+    uint64_t number;
+    g_autoptr(GBytes) batch = spool_peek(sink->spool, &number);
+    if (!batch)
+        return true;
+    g_autoptr(GError) error = NULL;
+    bool is_delivered = http_client_post_batch(sink->client, batch, &error);
+    bool is_settled = is_delivered || error->code == ANNEAL_ERROR_INVALID || error->code == ANNEAL_ERROR_TOO_LARGE;
+    if (is_settled)
+        spool_remove(sink->spool, number, is_delivered);
+    if (error && (is_settled || is_first_try))
+        log_message("%s; %s", error->message, is_settled ? "dropping that batch" : "trying again");
+    if (error) {
+        g_clear_error(&sink->error);
+        sink->error = g_steal_pointer(&error);
+    }
+    return is_settled;
+}
+
+static gpointer upload_all(gpointer data)
+{
+    Sink *sink = data;
+    for (unsigned delay_ms = 0; wait_for_batch(sink);) {
+        delay_ms = upload_oldest(sink, delay_ms == 0) ? 0 : CLAMP(2 * delay_ms, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+        if (delay_ms && !wait_to_retry(sink, delay_ms))
+            break;
+    }
+    return NULL;
+}
+
+static bool open_file(Sink *sink, const char *path, GError **error)
+{
     sink->path = g_strdup(path);
     sink->file = fopen(path, "we");
-    return sink->file || fail_on_file(sink, error) ? start(g_steal_pointer(&sink)) : NULL;
+    if (!sink->file)
+        return fail_on_file(sink, error);
+    sink->unwritten = g_async_queue_new();
+    sink->thread = g_thread_new("deliver", write_all, sink);
+    return true;
 }
 
-Sink *sink_open_server(const HttpClientOptions *options, GError **error)
+/* By default each server has its own, so that no batch goes to one that it was not meant for. */
+static char *spool_path(const Settings *settings, const char *server)
+{
+    if (settings->spool)
+        return g_strdup(settings->spool);
+    const char *state = g_getenv("STATE_DIRECTORY");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, server, -1);
+    return g_strdup_printf("%s%s/spool-%.*s", state ? state : g_get_user_state_dir(), state ? "" : "/anneal",
+                           SERVER_NAME_DIGITS, digest);
+}
+
+static bool open_server(Sink *sink, const Settings *settings, GError **error)
+{
+    sink->client = http_client_new(&settings->server, error);
+    if (!sink->client)
+        return false;
+    g_autoptr(GError) cause = NULL;
+    if (!http_client_check(sink->client, &cause) && (!sink->is_whole_host || cause->code == ANNEAL_ERROR_DENIED)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    g_autofree char *directory = spool_path(settings, http_client_server(sink->client));
+    sink->spool_was_given = settings->spool;
+    sink->spool = spool_open(directory, (uint64_t)settings->spool_mb << 20);
+    sink->thread = g_thread_new("deliver", upload_all, sink);
+    return true;
+}
+
+Sink *sink_open(const Settings *settings, GError **error)
 {
     g_autoptr(Sink) sink = g_new0(Sink, 1);
-    sink->client = http_client_new(options, error);
-    return sink->client && http_client_check(sink->client, error) ? start(g_steal_pointer(&sink)) : NULL;
+    sink->is_whole_host = settings_whole_host(settings);
+    bool ok = settings->output ? open_file(sink, settings->output, error) : open_server(sink, settings, error);
+    return ok ? g_steal_pointer(&sink) : NULL;
 }
 
 void sink_put(Sink *sink, const Batch *batch)
 {
-    GBytes *bytes = batch_encode(batch);
+    g_autoptr(GBytes) bytes = batch_encode(batch);
+    if (sink->file) {
+        g_async_queue_push(sink->unwritten, g_steal_pointer(&bytes));
+        return;
+    }
+    spool_put(sink->spool, bytes);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
-    sink->waiting_bytes += g_bytes_get_size(bytes);
-    g_queue_push_tail(&sink->waiting, bytes);
+    g_cond_signal(&sink->changed);
+}
+
+SpoolState sink_state(Sink *sink)
+{
+    return spool_state(sink->spool);
+}
+
+void sink_hurry(Sink *sink)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
+    sink->is_hurried = true;
     g_cond_signal(&sink->changed);
 }
 
@@ -133,6 +179,8 @@ static void drain(Sink *sink)
 {
     if (!sink->thread)
         return;
+    if (sink->file)
+        g_async_queue_push(sink->unwritten, g_bytes_new(NULL, 0));
     g_mutex_lock(&sink->mutex);
     sink->deadline = g_get_monotonic_time() + PATIENCE_AT_EXIT_S * G_TIME_SPAN_SECOND;
     g_cond_signal(&sink->changed);
@@ -140,17 +188,32 @@ static void drain(Sink *sink)
     g_thread_join(g_steal_pointer(&sink->thread));
 }
 
+static bool report_unsent(Sink *sink, GError **error)
+{
+    SpoolState state = spool_state(sink->spool);
+    const char *directory = spool_directory(sink->spool),
+               *cause = sink->error ? sink->error->message : "the spool is full";
+    uint64_t lost = state.dropped + state.in_memory, kept = state.batches - state.in_memory;
+    if (lost)
+        log_message("%" PRIu64 " batches were lost", lost);
+    if (kept && sink->is_whole_host)
+        log_message("%" PRIu64 " batches wait in %s for the next start", kept, directory);
+    if (sink->is_whole_host || lost + kept == 0)
+        return true;
+    g_autofree char *remedy = g_strdup_printf(
+        "the samples are kept; the next run sends them, and so does `anneal import %s/*.batch`", directory);
+    return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, kept ? remedy : NULL, "%s", cause);
+}
+
 bool sink_finish(Sink *sink, GError **error)
 {
     drain(sink);
-    if (sink->file_error) {
-        g_propagate_error(error, g_steal_pointer(&sink->file_error));
-        return false;
-    }
-    if (!sink->server_error)
+    if (sink->spool)
+        return report_unsent(sink, error);
+    if (!sink->error)
         return true;
-    g_autofree char *remedy = g_strdup_printf("the samples are kept; send them with `anneal import %s`", sink->path);
-    return error_fail(error, sink->server_error->code, remedy, "%s", sink->server_error->message);
+    g_propagate_error(error, g_steal_pointer(&sink->error));
+    return false;
 }
 
 void sink_free(Sink *sink)
@@ -158,9 +221,13 @@ void sink_free(Sink *sink)
     if (!sink)
         return;
     drain(sink);
-    g_clear_pointer(&sink->client, http_client_free);
-    g_clear_error(&sink->file_error);
-    g_clear_error(&sink->server_error);
+    http_client_free(sink->client);
+    /* A directory that we chose goes again if it is empty. */
+    if (sink->spool && !sink->spool_was_given)
+        rmdir(spool_directory(sink->spool));
+    spool_free(sink->spool);
+    g_clear_pointer(&sink->unwritten, g_async_queue_unref);
+    g_clear_error(&sink->error);
     if (sink->file)
         fclose(sink->file);
     g_free(sink->path);

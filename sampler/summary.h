@@ -10,7 +10,8 @@ enum { SUMMARY_MAX_COST_US = 1000 };
 /* Starts as zeros. */
 typedef struct {
     uint64_t taken, traced;
-    GArray *dropped; /* Tally */
+    GArray *dropped;                            /* Tally */
+    uint64_t stacks, stacks_by_end[STACK_ENDS]; /* in samples */
     uint64_t costed, total_cost_ns;
     uint64_t by_cost_us[SUMMARY_MAX_COST_US + 1];
 } Summary;

@@ -20,7 +20,8 @@ static bool follow_pid(Probe *probe, pid_t pid, bool only_children, GError **err
     return ok;
 }
 
-bool target_start(Target *target, Probe *probe, char *const *command, const sigset_t *signal_mask, GError **error)
+bool target_start(Target *target, Probe *probe, char *const *command, const sigset_t *signal_mask,
+                  const struct rlimit *file_limit, GError **error)
 {
     /* Following ourselves leaves no moment in which the command runs unseen. */
     if (!follow_pid(probe, getpid(), true, error))
@@ -29,7 +30,10 @@ bool target_start(Target *target, Probe *probe, char *const *command, const sigs
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, signal_mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    struct rlimit own_limit;
+    prlimit(0, RLIMIT_NOFILE, file_limit, &own_limit);
     int failure = posix_spawnp(&target->pid, command[0], NULL, &attributes, command, environ);
+    setrlimit(RLIMIT_NOFILE, &own_limit);
     posix_spawnattr_destroy(&attributes);
     if (failure)
         return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "check its path and that it is executable",
@@ -72,9 +76,9 @@ bool target_attach(Target *target, Probe *probe, pid_t pid, GError **error)
     return true;
 }
 
-char *target_name(const Target *target)
+char *target_name(pid_t pid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", target->pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *program = g_file_read_link(link, NULL);
     return program ? g_path_get_basename(program) : g_strdup("");
 }

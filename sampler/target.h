@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "sampler/probe.h"
 
@@ -11,10 +12,11 @@ typedef struct {
     bool is_child;
 } Target;
 
-/* The command runs with signal_mask, and shares our input and output. */
-bool target_start(Target *target, Probe *probe, char *const *command, const sigset_t *signal_mask, GError **error);
+/* The command runs with signal_mask and file_limit, and shares our input and output. */
+bool target_start(Target *target, Probe *probe, char *const *command, const sigset_t *signal_mask,
+                  const struct rlimit *file_limit, GError **error);
 bool target_attach(Target *target, Probe *probe, pid_t pid, GError **error);
 /* The program's name, as a default for the service's. */
-char *target_name(const Target *target);
+char *target_name(pid_t pid);
 /* Once it has ended: a command's exit status as a shell reports it, or 0 for any other process. */
 int target_finish(Target *target);

@@ -2,16 +2,10 @@
 
 #include <string.h>
 
-#include "sampler/trace_weights.h"
 #include "wire/branch_stack.h"
 
-enum {
-    /* These keep memory, open files and the size of a batch bounded however much code runs. */
-    MAX_STEPS = 150000,
-    MAX_NEW_FILES = 1000,
-    /* Against a thread's first sample, which would be given all its time so far. */
-    MAX_PERIODS_A_SAMPLE = 10,
-};
+/* Against a thread's first sample, which would be given all its time so far. */
+enum { MAX_PERIODS_A_SAMPLE = 10 };
 
 static const char *const trace_end_names[END_KINDS] = {
     [END_COMPLETE] = "complete",
@@ -38,8 +32,7 @@ typedef struct {
 } Step;
 
 typedef struct {
-    CodeFile *file;
-    bool used, retired;
+    const CodeFile *file;
     uint64_t samples, traced, cpu_ns, trace_ends[END_KINDS];
     Counts *points;      /* by ELF address; NULL if there are none */
     BatchBinary *binary; /* while the window is ending */
@@ -47,14 +40,13 @@ typedef struct {
 
 struct Window {
     SampleSource source;
-    uint64_t period_ns;
+    CodeFiles *code_files;
     GHashTable *files;    /* number to FileSums */
     GHashTable *steps;    /* a set of Step */
     GHashTable *runtimes; /* thread to its CPU time at its last sample */
     GArray *dropped;      /* Tally */
-    unsigned new_files;
-    uint64_t traced_ns; /* the CPU time that the steps stand for */
-    TraceWeigher weigher;
+    uint64_t traced_ns;   /* the CPU time that the steps stand for */
+    TraceWeigher *weigher;
 };
 
 static guint step_hash(gconstpointer key)
@@ -71,21 +63,20 @@ static gboolean step_equal(gconstpointer a, gconstpointer b)
 static void file_sums_free(gpointer data)
 {
     FileSums *sums = data;
-    code_file_free(sums->file);
     counts_free(sums->points);
     g_free(sums);
 }
 
-Window *window_new(SampleSource source, uint64_t period_ns)
+Window *window_new(SampleSource source, CodeFiles *files, TraceWeigher *weigher)
 {
     Window *window = g_new0(Window, 1);
     window->source = source;
-    window->period_ns = period_ns;
+    window->code_files = files;
+    window->weigher = weigher;
     window->files = g_hash_table_new_full(NULL, NULL, NULL, file_sums_free);
     window->steps = g_hash_table_new_full(step_hash, step_equal, g_free, NULL);
     window->runtimes = g_hash_table_new(NULL, NULL);
     window->dropped = tally_new();
-    window_add_file(window, FILE_VDSO, code_file_open_vdso());
     return window;
 }
 
@@ -100,18 +91,17 @@ void window_free(Window *window)
     g_free(window);
 }
 
-void window_add_file(Window *window, uint32_t number, CodeFile *file)
+static FileSums *file_of(Window *window, Location location)
 {
-    FileSums *sums = g_new0(FileSums, 1);
-    sums->file = file;
-    sums->used = true;
-    g_hash_table_insert(window->files, GUINT_TO_POINTER(number), sums);
-    window->new_files++;
-}
-
-static FileSums *file_of(const Window *window, Location location)
-{
-    return g_hash_table_lookup(window->files, GUINT_TO_POINTER(LOCATION_FILE(location)));
+    gpointer number = GUINT_TO_POINTER(LOCATION_FILE(location));
+    FileSums *sums = g_hash_table_lookup(window->files, number);
+    const CodeFile *file = sums ? NULL : code_files_use(window->code_files, LOCATION_FILE(location));
+    if (file) {
+        sums = g_new0(FileSums, 1);
+        sums->file = file;
+        g_hash_table_insert(window->files, number, sums);
+    }
+    return sums;
 }
 
 static void add_step(Window *window, Step step)
@@ -129,7 +119,8 @@ static bool add_trace(Window *window, const SampleRecord *trace)
     /* The first range starts wherever the CPU happened to stall, so it is left out. */
     if (trace->count < 2 || !trace->ranges[1].last)
         return false;
-    uint32_t weight = trace_weight(&window->weigher, trace);
+    uint32_t weight =
+        (trace_weight(window->weigher, trace) * trace->speaks_for + SAMPLES_PER_TRACE / 2) / SAMPLES_PER_TRACE;
     for (unsigned i = 1; i < trace->count && trace->ranges[i].last; i++) {
         const TraceRange *range = &trace->ranges[i];
         add_step(window, (Step){range->first, range->last, i + 1 < trace->count ? range[1].first : 0, weight});
@@ -143,7 +134,8 @@ static bool add_hardware_records(Window *window, const SampleRecord *sample)
     size_t count = branch_stack_clean((const BranchRecord *)sample->hardware, sample->count, branches);
     bool counted = false;
     for (size_t i = 0; i < count; i++) {
-        add_step(window, (Step){branches[i].follows ? branches[i - 1].to : 0, branches[i].from, branches[i].to, 1});
+        add_step(window, (Step){branches[i].follows ? branches[i - 1].to : 0, branches[i].from, branches[i].to,
+                                sample->speaks_for});
         counted |= branches[i].follows;
     }
     return counted;
@@ -153,12 +145,12 @@ static bool add_hardware_records(Window *window, const SampleRecord *sample)
 static uint64_t cpu_time_of(Window *window, const SampleRecord *sample)
 {
     if (window->source != SOURCE_HARDWARE)
-        return window->period_ns;
+        return sample->period_ns;
     gpointer thread = GUINT_TO_POINTER(sample->thread), before;
     bool seen = g_hash_table_lookup_extended(window->runtimes, thread, NULL, &before);
     g_hash_table_insert(window->runtimes, thread, GSIZE_TO_POINTER(sample->runtime_ns));
-    uint64_t elapsed = seen ? sample->runtime_ns - GPOINTER_TO_SIZE(before) : window->period_ns;
-    return MIN(elapsed, MAX_PERIODS_A_SAMPLE * window->period_ns);
+    uint64_t elapsed = seen ? sample->runtime_ns - GPOINTER_TO_SIZE(before) : sample->period_ns;
+    return MIN(elapsed, MAX_PERIODS_A_SAMPLE * sample->period_ns);
 }
 
 static const char *reason_to_drop(const FileSums *sums, Location location)
@@ -177,8 +169,6 @@ void window_add_sample(Window *window, const SampleRecord *sample)
     FileSums *sums = file_of(window, sample->location);
     const char *reason = reason_to_drop(sums, sample->location);
     uint64_t cpu_ns = cpu_time_of(window, sample);
-    if (sums)
-        sums->used = true;
     if (!sums || reason) {
         tally_add(window->dropped, reason, 1);
         return;
@@ -186,11 +176,9 @@ void window_add_sample(Window *window, const SampleRecord *sample)
     sums->samples++;
     sums->cpu_ns += cpu_ns;
     sums->trace_ends[sample->end]++;
-    /* A sample that was chosen to look ahead speaks for those that were not. */
-    if (window->source == SOURCE_LOOKAHEAD && sample->end == END_NONE)
+    if (!sample->speaks_for)
         return;
-    if (window->source == SOURCE_LOOKAHEAD && sample->end != END_32_BIT && sample->end != END_DEVICE_MEMORY)
-        cpu_ns *= SAMPLES_PER_TRACE;
+    cpu_ns *= sample->speaks_for;
     if (window->source == SOURCE_HARDWARE ? add_hardware_records(window, sample) : add_trace(window, sample)) {
         sums->traced++;
         window->traced_ns += cpu_ns;
@@ -202,9 +190,9 @@ void window_add_sample(Window *window, const SampleRecord *sample)
     counts_add(sums->points, COUNT_POINT, (CountRow){address, address, cpu_ns, 0});
 }
 
-bool window_is_full(const Window *window)
+size_t window_size(const Window *window)
 {
-    return g_hash_table_size(window->steps) > MAX_STEPS || window->new_files > MAX_NEW_FILES;
+    return g_hash_table_size(window->steps);
 }
 
 typedef struct {
@@ -218,7 +206,6 @@ static BatchBinary *binary_of(Ending *ending, FileSums *sums)
 {
     if (!sums || code_file_problem(sums->file))
         return NULL;
-    sums->used = true;
     if (!sums->binary)
         sums->binary = g_hash_table_lookup(ending->binaries, code_file_id(sums->file));
     if (!sums->binary) {
@@ -269,8 +256,6 @@ static void count_file(G_GNUC_UNUSED gpointer number, gpointer value, gpointer d
         if (sums->points)
             counts_merge(binary->counts, sums->points, 1);
     }
-    counts_free(sums->points);
-    *sums = (FileSums){.file = sums->file, .used = sums->used, .retired = sums->retired};
 }
 
 Batch *window_end(Window *window)
@@ -284,34 +269,12 @@ Batch *window_end(Window *window)
     qsort(steps, count, sizeof *steps, step_order);
     for (guint i = 0; i < count; i++)
         count_step(&ending, steps[i]);
-    g_hash_table_remove_all(window->steps);
-    g_hash_table_remove_all(window->runtimes);
     g_hash_table_foreach(window->files, count_file, &ending);
     batch_scale_traces(batch, (double)window->traced_ns);
 
     batch->source = window->source;
     batch->samples_taken += tally_total(window->dropped);
     g_array_unref(batch->dropped);
-    batch->dropped = window->dropped;
-    window->dropped = tally_new();
-    window->new_files = 0;
-    window->traced_ns = 0;
+    batch->dropped = g_array_ref(window->dropped);
     return batch;
-}
-
-void window_retire_files(Window *window, FileRetired *retired, void *data)
-{
-    GHashTableIter iter;
-    gpointer number, value;
-    for (g_hash_table_iter_init(&iter, window->files); g_hash_table_iter_next(&iter, &number, &value);) {
-        FileSums *sums = value;
-        if (sums->retired) {
-            g_hash_table_iter_remove(&iter);
-            continue;
-        }
-        sums->retired = GPOINTER_TO_UINT(number) != FILE_VDSO && !sums->used;
-        if (sums->retired)
-            retired(code_file_key(sums->file), data);
-        sums->used = false;
-    }
 }

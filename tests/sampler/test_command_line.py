@@ -1,5 +1,6 @@
 """What the sampler says and returns when things go wrong, and that it loses nothing."""
 
+import glob
 import re
 import shutil
 import unittest
@@ -21,10 +22,15 @@ class CommandLine(SamplerCase):
         self.assert_refused(2, "--frequency takes", "-F", 0, "--", "true")
         self.assert_refused(2, "KEY=VALUE", "--label", "zone", "--", "true")
         self.assert_refused(2, "--pid PID or -- COMMAND", "--pid", 1, "--", "true")
+        self.assert_refused(2, "--pid takes a process id", "--pid", 0)
+        self.assert_refused(2, "need a server", "--dormant", "-o", self.output)
+        self.assert_refused(2, "neither --pid nor a command", "--cgroup", "/", "--", "true")
 
     def test_things_that_are_not_there(self):
         self.assert_refused(1, "cannot run /nowhere: .*; check", "-o", self.output, "--", "/nowhere")
         self.assert_refused(1, "no process 4194304; give", "-o", self.output, "--pid", 4194304)
+        self.assert_refused(1, "'/nowhere' is not a cgroup", "-o", self.output, "--cgroup", "/nowhere")
+        self.assert_refused(1, "knows no event cache-mises", "-o", self.output, "-e", "cache-mises", "--", "true")
         self.assert_refused(1, "cannot write /nowhere/file", "-o", "/nowhere/file", "--", "true")
         self.assert_refused(1, "cannot write /dev/full: No space", "-o", "/dev/full", "--", self.subject, "plain")
 
@@ -48,13 +54,13 @@ class CommandLine(SamplerCase):
         marker = self.directory / "ran"
         with Server() as server:
             self.assert_refused(1, "token", "--", "touch", marker, env=server.env | {"ANNEAL_TOKEN": "wrong"})
-            said = self.assert_refused(1, "anneal import", "-F", 999, "--", "sh", "-c", f"kill {server.process.pid}; {self.subject} plain 500", env=server.env | {"TMPDIR": str(self.directory)})
+            said = self.assert_refused(1, "anneal import", "-F", 999, "--", "sh", "-c", f"kill {server.process.pid}; {self.subject} plain 500", env=server.env | {"XDG_STATE_HOME": str(self.directory)})
             server.stop()
             self.assert_refused(1, re.escape(server.url), "--", "touch", marker, env=server.env)
             self.assertFalse(marker.exists())
 
             server.start()
-            server.anneal("import", re.search(r"`anneal import (\S+)`", said)[1])
+            server.anneal("import", *glob.glob(re.search(r"`anneal import (\S+)`", said)[1]))
             self.assertEqual(server.status()["taken"], int(re.search(r"(\d+) samples,", said)[1]))
 
 

@@ -39,11 +39,15 @@ static CodeFile *open_as_announced(const char *path, int64_t size_error)
     return code_file_open(&record);
 }
 
+static CodeFiles *files;
+static TraceWeigher weigher;
+
 static Window *window_with_subject(SampleSource source)
 {
-    Window *window = window_new(source, PERIOD_NS);
-    window_add_file(window, FILE_FIRST, open_as_announced("/proc/self/exe", 0));
-    return window;
+    code_files_free(files);
+    files = code_files_new();
+    code_files_add(files, FILE_FIRST, open_as_announced("/proc/self/exe", 0));
+    return window_new(source, files, &weigher);
 }
 
 static Counts *only_counts(const Batch *batch)
@@ -70,7 +74,7 @@ static void hardware_ranges_must_be_straight_code(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Window) window = window_with_subject(SOURCE_HARDWARE);
     const Location jit = LOCATION(FILE_ANONYMOUS, 0);
-    SampleRecord sample = {.location = at, .count = 7};
+    SampleRecord sample = {.location = at, .period_ns = PERIOD_NS, .speaks_for = 1, .count = 7};
     /* Newest first. The kernel lost the jump before the return, and 4 is inside an instruction. */
     const __typeof__(sample.hardware[0]) records[] = {
         {at + 8, at, 0}, {jit, at + 4, 0}, {at + 10, jit, 0}, {at + 8, at, 0}, {at + 1, at + 3, WRONG_PATH},
@@ -87,8 +91,11 @@ static double weight_of_a_second(SampleSource source, unsigned depth)
 {
     g_autoptr(Window) window = window_with_subject(source);
     for (unsigned i = 0; i < 1000; i++) {
-        SampleRecord sample = {.location = at, .runtime_ns = (uint64_t)i * PERIOD_NS};
-        if (source == SOURCE_HARDWARE || i % SAMPLES_PER_TRACE == 0)
+        SampleRecord sample = {
+            .location = at, .period_ns = PERIOD_NS, .speaks_for = 1, .runtime_ns = (uint64_t)i * PERIOD_NS};
+        if (source == SOURCE_LOOKAHEAD)
+            sample.speaks_for = i % SAMPLES_PER_TRACE ? 0 : SAMPLES_PER_TRACE;
+        if (sample.speaks_for)
             sample.count = depth;
         sample.end = source == SOURCE_LOOKAHEAD && sample.count ? END_COMPLETE : END_NONE;
         for (unsigned n = 0; n < sample.count; n++) {
@@ -117,8 +124,8 @@ static void a_second_weighs_the_same_from_any_source_and_depth(G_GNUC_UNUSED voi
 static void every_sample_is_accounted_for(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Window) window = window_with_subject(SOURCE_TIMER);
-    window_add_file(window, FILE_FIRST + 1, open_as_announced("/proc/self/exe", 1));
-    window_add_file(window, FILE_FIRST + 2, open_as_announced("/etc/passwd", 0));
+    code_files_add(files, FILE_FIRST + 1, open_as_announced("/proc/self/exe", 1));
+    code_files_add(files, FILE_FIRST + 2, open_as_announced("/etc/passwd", 0));
     const Location places[] = {
         at,
         0,
@@ -128,31 +135,29 @@ static void every_sample_is_accounted_for(G_GNUC_UNUSED void **state)
         LOCATION(FILE_FIRST + 2, 0),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-        window_add_sample(window, &(SampleRecord){.location = places[i]});
+        window_add_sample(window, &(SampleRecord){.location = places[i], .period_ns = PERIOD_NS, .speaks_for = 1});
     g_autoptr(Batch) batch = window_end(window);
     assert_int_equal(batch->samples_taken, 6);
     assert_int_equal(batch->dropped->len, 5);
     expect_rows(batch, COUNT_POINT, "0-0");
 }
 
-static void count_retired(G_GNUC_UNUSED const FileKey *key, void *count)
+static void count_file(G_GNUC_UNUSED uint32_t number, G_GNUC_UNUSED const CodeFile *file, void *count)
 {
     ++*(int *)count;
 }
 
 static void an_idle_file_is_closed_one_window_after_it_is_retired(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Window) window = window_with_subject(SOURCE_TIMER);
-    int retired = 0;
-    window_retire_files(window, count_retired, &retired);
-    assert_int_equal(retired, 0);
-    for (unsigned dropped = 0; dropped < 2; dropped++) {
-        window_retire_files(window, count_retired, &retired);
-        window_add_sample(window, &(SampleRecord){.location = at});
-        g_autoptr(Batch) batch = window_end(window);
-        assert_int_equal(tally_total(batch->dropped), dropped);
+    window_free(window_with_subject(SOURCE_TIMER));
+    for (int window = 0; window < 3; window++) {
+        int told = 0, open = 0;
+        code_files_retire(files, count_file, count_file, &told);
+        code_files_visit(files, count_file, &open);
+        assert_int_equal(told, window > 0);
+        assert_int_equal(open, window < 2 ? 2 : 1);
     }
-    assert_int_equal(retired, 1);
+    assert_null(code_files_use(files, FILE_FIRST));
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 """Reads the sampler's files with tools that are not ours."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +14,7 @@ def parse_message(lines) -> dict[str, list]:
         name, _, value = line.strip().replace(" {", ": {").partition(": ")
         if name == "}":
             break
-        value = parse_message(lines) if value == "{" else value.strip('"') if value[0] == '"' else int(value)
+        value = parse_message(lines) if value == "{" else value.strip('"') if value[0] == '"' else json.loads(value)
         message.setdefault(name, []).append(value)
     return message
 

@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+#include "unwind.h"
+
+enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, ALL_KNOWN = 0x1ffff };
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, MAX_LINKED_FILES);
+    __type(key, u32);
+    __type(value, UnwindFile);
+} unwind_files SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, MAX_CHUNKS);
+    __type(key, u64);
+    __type(value, UnwindChunk);
+} unwind_chunks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, MAX_RULES);
+    __uint(key_size, sizeof(u32));
+    __uint(value_size, sizeof(UnwindRule));
+} unwind_rules SEC(".maps");
+
+/* The value for an offset in one chunk, or -1. */
+GLOBAL int unwind_search(u64 key, u32 offset)
+{
+    const UnwindChunk *chunk = bpf_map_lookup_elem(&unwind_chunks, &key);
+    if (!chunk)
+        return -1;
+    u64 row = 0;
+    for (u64 step = 256; step; step /= 2) {
+        u64 next = wrap(row + step, 512);
+        if (next < CHUNK_ROWS && chunk->offsets[next] <= offset)
+            row = next;
+    }
+    row = wrap(row, 512);
+    return row < CHUNK_ROWS ? chunk->values[row] : -1;
+}
+
+/* Fills u->rule. False if the file's table is not loaded. */
+GLOBAL int unwind_find_rule(Unwinder *u, Location location)
+{
+    if (!u)
+        return false;
+    RememberedRule *remembered = &u->remembered[wrap(location * 0x9e3779b97f4a7c15 >> 40, REMEMBERED_RULES)];
+    if (remembered->location != location) {
+        u32 number = LOCATION_FILE(location);
+        const UnwindFile *file = bpf_map_lookup_elem(&unwind_files, &number);
+        if (!file)
+            return false;
+        number = file->root;
+        for (u32 level = 0; level < TABLE_MAX_LEVELS && wrap(level, 4) < file->levels; level++)
+            number = unwind_search(CHUNK_KEY(file->table, number), LOCATION_OFFSET(location) + file->bias);
+        const UnwindRule *rule = bpf_map_lookup_elem(&unwind_rules, &number);
+        if (!rule)
+            return false;
+        remembered->location = location;
+        remembered->rule = *rule;
+    }
+    u->rule = remembered->rule;
+    return true;
+}
+
+/* Fills u->word. A wrong guess can point anywhere, and a device's memory must never be read. */
+GLOBAL int unwind_read(Unwinder *u, u64 address)
+{
+    u64 block = address & -sizeof u->block;
+    if (!u || !block || address % sizeof(u64))
+        return false;
+    if (block != u->block_address) {
+        int index = space_find(&u->space, block);
+        u->block_address = 0;
+        if (index < 0 ||
+            (u->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & (REGION_WRITE | REGION_OPAQUE)) != REGION_WRITE ||
+            !thread_read(u->block, sizeof u->block, block))
+            return false;
+        u->block_address = block;
+    }
+    u->word = u->block[wrap(address / sizeof(u64), BLOCK_WORDS)];
+    return true;
+}
+
+/* places says where in u->saved each of DWARF's registers is. */
+INLINE void take_all_registers(Unwinder *u, const u8 places[DWARF_REGISTERS])
+{
+#pragma unroll
+    for (int i = 0; i < DWARF_REGISTERS; i++)
+        u->reg[i] = u->saved[places[i]];
+    u->known = ALL_KNOWN;
+    u->is_exact = true;
+}
+
+GLOBAL int unwind_through_signal(Unwinder *u)
+{
+    const u8 in_sigcontext[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16};
+    for (int i = 0; i < DWARF_REGISTERS; i++) {
+        if (!u || !unwind_read(u, u->reg[DWARF_RSP] + UCONTEXT_REGISTERS_OFFSET + i * sizeof(u64)))
+            return WALK_UNREADABLE;
+        u->saved[i] = u->word;
+    }
+    take_all_registers(u, in_sigcontext);
+    return WALK_GOES_ON;
+}
+
+/* Returns the register's bit if the caller's value is now in it. */
+INLINE u32 restore(Unwinder *u, int number, s16 place, u64 cfa)
+{
+    if (place == SAVED_NOWHERE)
+        return u->known & 1 << number;
+    if (place == SAVED_LOST || !unwind_read(u, place == SAVED_AT_RBP ? u->reg[DWARF_RBP] : cfa + place))
+        return 0;
+    u->reg[number] = u->word;
+    return 1 << number;
+}
+
+GLOBAL int unwind_follow_rule(Unwinder *u)
+{
+    if (!u || !(u->known >> u->rule.base & 1) || (u->rule.holder && !(u->known >> u->rule.holder & 1)))
+        return WALK_NO_RULE;
+    const UnwindRule *rule = &u->rule;
+    u64 cfa = u->reg[wrap(rule->base, 16)] + rule->offset;
+    if (rule->kind == RULE_PLT && (s16)(u->reg[DWARF_RIP] & 15) >= rule->extra)
+        cfa += sizeof(u64);
+    if (rule->kind == RULE_INDIRECT) {
+        if (!unwind_read(u, cfa))
+            return WALK_UNREADABLE;
+        cfa = u->word + rule->extra;
+    }
+    if (!rule->holder && !unwind_read(u, cfa - sizeof(u64)))
+        return WALK_UNREADABLE;
+    u->reg[DWARF_RIP] = rule->holder ? u->reg[wrap(rule->holder, 16)] : u->word;
+    u32 known = restore(u, DWARF_RBX, rule->rbx, cfa);
+    u->known = known | restore(u, DWARF_RBP, rule->rbp, cfa) | 1 << DWARF_RSP;
+    u->reg[DWARF_RSP] = cfa;
+    u->is_exact = false;
+    return WALK_GOES_ON;
+}
+
+/* Records one frame, and moves to its caller. */
+GLOBAL int unwind_step(Unwinder *u)
+{
+    if (!u)
+        return WALK_UNREADABLE;
+    /* A call can be its function's last instruction, so a return address is looked up one byte earlier. */
+    Location location = space_locate(&u->space, u->reg[DWARF_RIP] - !u->is_exact);
+    if (LOCATION_FILE(location) == FILE_NONE)
+        return u->rule.kind == RULE_GUESS ? WALK_NO_RULE : WALK_UNREADABLE;
+    if (u->record.depth >= WALK_MAX_FRAMES)
+        return WALK_TOO_DEEP;
+    u64 *frame = &u->record.frames[wrap(u->record.depth++, WALK_MAX_FRAMES)];
+    *frame = location;
+    if (!u->known)
+        return WALK_NO_RULE;
+    if (!unwind_find_rule(u, location))
+        return WALK_NOT_LOADED;
+
+    u8 kind = u->rule.kind;
+    if (kind == RULE_UNSUPPORTED)
+        return WALK_NO_RULE;
+    if (kind == RULE_ROOT || (kind == RULE_FRAME_POINTER && !u->reg[DWARF_RBP]))
+        return WALK_COMPLETE;
+    if (kind == RULE_SIGNAL) {
+        *frame += !u->is_exact; /* nothing called it */
+        return unwind_through_signal(u);
+    }
+    if (kind == RULE_GUESS || kind == RULE_FRAME_POINTER)
+        u->rule = (UnwindRule){.kind = kind, .base = DWARF_RBP, .offset = 16, .rbp = -16, .rbx = SAVED_LOST};
+    int end = unwind_follow_rule(u);
+    return end != WALK_GOES_ON && kind == RULE_GUESS ? WALK_NO_RULE : end;
+}
+
+static long take_step(__attribute__((unused)) u64 index, void *context)
+{
+    Unwinder *u = *(Unwinder **)context;
+    u->record.end = unwind_step(u);
+    if (u->record.end == WALK_GOES_ON)
+        return 0;
+    return 1;
+}
+
+GLOBAL int unwind_user_stack(Unwinder *u)
+{
+    const u8 in_pt_regs[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!u)
+        return 0;
+    u->record.end = WALK_COMPLETE;
+    /* There is no user stack in the kernel's own threads, late in an exit, or in the middle of an exec. */
+    if (task->flags & PF_KTHREAD || !task->mm->end_code ||
+        bpf_probe_read_kernel(u->saved, sizeof u->saved, (void *)bpf_task_pt_regs(task)))
+        return 0;
+    take_all_registers(u, in_pt_regs);
+    if (!u->reg[DWARF_RIP])
+        return 0;
+    space_begin(&u->space);
+    if ((u16)u->saved[PT_REGS_CS] != USER_64_BIT_SEGMENT)
+        u->space.vdso = u->known = 0;
+    u->block_address = 0;
+    u->rule.kind = RULE_REGISTER;
+    repeat(WALK_MAX_FRAMES + 1, take_step, &u);
+    return 0;
+}

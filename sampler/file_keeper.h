@@ -1,0 +1,26 @@
+/* Opens each file that the kernel announces, gives the kernel what it needs of it, and closes it once it is idle. */
+#pragma once
+
+#include "base/json.h"
+#include "sampler/code_files.h"
+#include "sampler/probe.h"
+
+typedef struct FileKeeper FileKeeper;
+
+/* Borrows the probe. */
+FileKeeper *file_keeper_new(Probe *probe, bool unwinds);
+void file_keeper_free(FileKeeper *keeper);
+
+CodeFiles *file_keeper_files(FileKeeper *keeper);
+void file_keeper_add(FileKeeper *keeper, const FileRecord *record);
+/* To be called often. Has the kernel announce again the files that could not be opened. */
+void file_keeper_retry(FileKeeper *keeper);
+/* Whether so many are new that the window should end. */
+bool file_keeper_is_full(const FileKeeper *keeper);
+/* To be called between windows. */
+void file_keeper_retire(FileKeeper *keeper);
+
+/* Takes the branches of a heartbeat's reply, in place of the last. */
+void file_keeper_set_appetites(FileKeeper *keeper, const json_t *appetites);
+/* The CPU time spent on new files, which no lower rate would save. */
+uint64_t file_keeper_cost_ns(const FileKeeper *keeper);

@@ -1,0 +1,179 @@
+/* stacks MODE MILLISECONDS [LIBRARY...]: spends that much CPU time below main() and outer(), in one unusual way. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KEPT __attribute__((noinline))
+
+enum { PAGE = 4096, FAULTS = 50000, MAPPINGS = 60000 };
+
+extern char __executable_start[], etext[];
+static volatile long sink;
+static double seconds;
+static char **libraries;
+
+static double read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+KEPT void burn(void)
+{
+    for (int i = 0; i < 100000; i++)
+        sink++;
+}
+
+KEPT void handler(int signal)
+{
+    burn();
+    sink += signal;
+}
+
+KEPT void in_signal(void)
+{
+    raise(SIGUSR1);
+    sink++;
+}
+
+KEPT void in_vdso(void)
+{
+    for (int i = 0; i < 5000; i++)
+        sink += (long)read_clock(CLOCK_MONOTONIC);
+}
+
+KEPT void in_plt(void)
+{
+    const char *volatile text = "";
+    for (int i = 0; i < 50000; i++)
+        sink += (long)strlen(text);
+}
+
+/* An aligned array beside one of variable size makes GCC describe the frame with expressions. */
+KEPT void realigned(void)
+{
+    _Alignas(64) volatile char aligned[64];
+    volatile char variable[sink % 7 + 1];
+    aligned[0] = variable[0] = 1;
+    burn();
+    sink += aligned[0] + variable[0];
+}
+
+KEPT void recurse(int depth)
+{
+    depth ? recurse(depth - 1) : burn();
+    sink++;
+}
+
+KEPT void deep(void)
+{
+    recurse(300);
+    sink++;
+}
+
+KEPT void too_deep(void)
+{
+    recurse(1000);
+    sink++;
+}
+
+/* Each library takes the last one's place in memory. */
+KEPT void plugins(void)
+{
+    for (char **path = libraries; *path; path++) {
+        void *library = dlopen(*path, RTLD_NOW);
+        void (*run)(void) = (void (*)(void))dlsym(library, "plugin_run");
+        path == libraries ? (run(), sink++) : (recurse(0), run(), sink--);
+        dlclose(library);
+    }
+}
+
+KEPT void waits(void)
+{
+    for (int i = 0; i < 10; i++)
+        burn();
+    usleep(3000);
+    sink++;
+}
+
+KEPT void faults(void)
+{
+    static int done;
+    char *memory = mmap(NULL, (size_t)FAULTS * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, (size_t)FAULTS * PAGE, MADV_NOHUGEPAGE);
+    for (; done < FAULTS; done++)
+        sink += ((volatile char *)memory)[(size_t)done * PAGE];
+}
+
+KEPT void outer(void (*mode)(void))
+{
+    for (double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds; read_clock(CLOCK_THREAD_CPUTIME_ID) < end;)
+        mode();
+}
+
+KEPT void *in_thread(void *unused)
+{
+    outer(burn);
+    sink++;
+    return unused;
+}
+
+/* As programs do to put their code on huge pages. */
+static void move_code(void)
+{
+    size_t size = (etext - __executable_start + PAGE - 1) / PAGE * PAGE;
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(copy, __executable_start, size);
+    if (mprotect(copy, size, PROT_READ | PROT_EXEC) ||
+        mremap(copy, size, size, MREMAP_FIXED | MREMAP_MAYMOVE, __executable_start) == MAP_FAILED)
+        abort();
+}
+
+/* As many as the kernel allows, up to 100,000. */
+static void map_many(void)
+{
+    int made = 0;
+    while (made < 100000 && mmap(NULL, PAGE, made % 2, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED)
+        made++;
+    if (made < MAPPINGS)
+        abort();
+}
+
+int main(int count, char **words)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {{"in_signal", in_signal}, {"in_vdso", in_vdso}, {"in_plt", in_plt},
+                 {"realigned", realigned}, {"deep", deep},       {"too_deep", too_deep},
+                 {"plugins", plugins},     {"waits", waits},     {"faults", faults}};
+    if (count < 3)
+        return 2;
+    double start = read_clock(CLOCK_MONOTONIC);
+    seconds = strtod(words[2], NULL) / 1000;
+    libraries = words + 3;
+    signal(SIGUSR1, handler);
+    void (*mode)(void) = burn;
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        mode = strcmp(words[1], modes[i].name) == 0 ? modes[i].run : mode;
+    if (strcmp(words[1], "moved") == 0)
+        move_code();
+    if (strcmp(words[1], "mappings") == 0)
+        map_many();
+    pthread_t thread;
+    if (strcmp(words[1], "in_thread") == 0 && pthread_create(&thread, NULL, in_thread, NULL) == 0)
+        pthread_join(thread, NULL);
+    else
+        outer(mode);
+    if (mode == waits)
+        printf("%f\n", read_clock(CLOCK_MONOTONIC) - start);
+    return 0;
+}

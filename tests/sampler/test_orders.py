@@ -1,0 +1,103 @@
+"""A whole-host sampler does what its server says, within the host's limits, and outlasts the server's absence."""
+
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from mock_server import MockServer
+from sampling import HostSampler, OwnCgroup, StacksCase
+from server import wait_until
+from stack_file import Batch, build_id, stacks_of, total
+
+
+class Orders(StacksCase):
+    def setUp(self):
+        self.cgroup, self.server = self.enterContext(OwnCgroup()), self.enterContext(MockServer())
+        self.spool = Path(tempfile.mkdtemp(dir=self.directory))
+
+    def sampler(self, *options):
+        return HostSampler(self.cgroup, "--heartbeat", 1, "--cpu-budget", 100, "--spool", self.spool, *options, env=self.server.env)
+
+    def start_service(self, name, mode="waits"):
+        process = self.enterContext(subprocess.Popen(self.cgroup.command(self.subject, mode, 60000, inside=f"{name}.service")))
+        self.addCleanup(process.kill)
+
+    def await_job(self, number, state):
+        return wait_until(lambda: self.server.job(number, state), f"job {number} to be {state}")
+
+    def batches(self):
+        return [Batch(frame) for frame in self.server.batches]
+
+    def test_a_dormant_host_runs_a_job_within_its_limits(self):
+        self.start_service("shop")
+        self.start_service("other")
+        job = {"id": 7, "seconds": 600, "frequency": 5000, "services": ["shop"], "profilers": ["cpu", "off-cpu"], "events": ["no-such-event"]}
+        with self.sampler("--dormant", "--max-frequency", 500, "--max-seconds", 1) as sampler:
+            wait_until(lambda: self.server.heartbeats, "a heartbeat")
+            self.assertEqual(sampler.bpf_objects(), set())
+            self.server.reply = {"jobs": [job, {"id": 8, "seconds": 9, "events": ["no-such-event"]}]}
+            done = self.await_job(7, "done")
+            batches = self.batches()
+            self.assertEqual(sampler.bpf_objects(), set())
+            self.assertIn("no-such-event", self.await_job(8, "failed")["problems"][0])
+        self.assertEqual(sampler.last_log.count("job 7 runs"), 1)
+        self.assertEqual((done["frequency"], done["seconds"], len(done["problems"])), (500, 1, 3))
+        self.assertEqual({(batch.service, 7 in batch.jobs) for batch in batches if batch.events}, {("shop", True)})
+        stacks = stacks_of(batches) + stacks_of(batches, "off-cpu")
+        self.assertEqual(done["samples"], total(stacks))
+        self.assertAlmostEqual(total(stacks, "value") / 1e9, 1.15, delta=0.3)
+
+    def test_a_job_raises_one_services_rate_until_it_is_cancelled(self):
+        self.start_service("shop", "burn")
+        self.start_service("other", "burn")
+        self.server.reply = {"jobs": [{"id": 1, "seconds": 600, "frequency": 990, "labels": {"cgroup": f"{self.cgroup.path}/shop.service"}}]}
+        with self.sampler():
+            wait_until(lambda: any(job["samples"] > 100 for beat in self.server.heartbeats for job in beat["jobs"]), "progress")
+            self.server.reply = {}
+            self.await_job(1, "cancelled")
+        periods = lambda batches: {stack.value // stack.samples // 100000 for stack in stacks_of(batches)}
+        self.assertEqual(periods(batch for batch in self.batches() if batch.jobs), {10})
+        self.assertIn(101, periods(batch for batch in self.batches() if batch.service == "other"))
+        self.assertLessEqual({"shop", "other"}, set(self.server.heartbeats[-1]["services"]))
+
+    def test_a_job_ends_without_the_server_and_its_batches_survive_a_kill(self):
+        self.start_service("shop")
+        self.server.reply = {"jobs": [{"id": 1, "seconds": 1}]}
+        with self.sampler("--dormant") as sampler:
+            self.await_job(1, "running")
+            self.server.is_down = True
+            wait_until(lambda: "job 1 is done" in sampler.log and not sampler.bpf_objects(), "the job to end")
+            sampler.process.kill()
+        kept = [path.read_bytes() for path in sorted(self.spool.iterdir())]
+        self.server.reply = {}
+        with self.sampler("--dormant") as sampler:
+            wait_until(lambda: "no heartbeat" in sampler.log, "a failed heartbeat")
+            self.server.is_down = False
+            wait_until(lambda: not any(self.spool.iterdir()), "the spool to empty")
+        self.assertEqual(self.server.batches, kept)
+        self.assertTrue(stacks_of(self.batches(), service="shop"))
+
+    def test_appetite_changes_how_many_samples_are_traced(self):
+        self.start_service("shop", "burn")
+        for appetite, share in ((4, 1), (0.125, 1 / 32)):
+            self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": appetite}]}
+            self.server.batches.clear()
+            self.server.heartbeats.clear()
+            with self.subTest(appetite), self.sampler("-F", 2000, "--branches", "lookahead"):
+                wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
+            (own,) = [one for batch in self.batches() for one in batch.message.get("binaries", []) if one["path"] == [str(self.subject)]]
+            self.assertAlmostEqual(own["traced"][0] / own["samples"][0], share, delta=share / 2)
+
+    def test_binaries_go_only_by_consent_and_once(self):
+        self.start_service("shop", "burn")
+        self.server.reply = {"upload": [build_id(self.subject), "00" * 20]}
+        for options, expected in (([], []), (["--upload-binaries"], [(f"/v1/host-binaries/{build_id(self.subject)}", self.subject.read_bytes())])):
+            self.server.heartbeats.clear()
+            with self.sampler(*options):
+                wait_until(lambda: len(self.server.heartbeats) > 2, "three heartbeats")
+            self.assertEqual(self.server.uploads, expected)
+            self.assertEqual(any("binaries" in beat for beat in self.server.heartbeats), bool(options))
+
+
+unittest.main()
