@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-#define PRIVILEGE_REMEDY "run anneal-sampler as root, or with CAP_BPF and CAP_PERFMON"
+#define PRIVILEGE_REMEDY                                                                                               \
+    "run anneal-sampler as root, or with CAP_BPF and CAP_PERFMON and kernel.perf_event_paranoid below 3"
 
 typedef struct {
     const char *name; /* as libpfm4 spells it; borrowed */

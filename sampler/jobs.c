@@ -59,7 +59,7 @@ static void stop(Job *job, const char *outcome)
     job->stage = JOB_STOPPING;
     job->outcome = outcome;
     job->end = g_get_monotonic_time();
-    log_message("job %" PRIu64 " is %s", job->order->job, outcome);
+    log_message("job %" PRIu64 ": %s", job->order->job, outcome);
 }
 
 static void add(Jobs *jobs, json_t *listed)

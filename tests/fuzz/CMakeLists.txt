@@ -1,4 +1,5 @@
 anneal_fuzzer(fuzz_batch.c USES wire)
+anneal_fuzzer(fuzz_unwind.c USES sampler)
 
 if(ANNEAL_SANITIZE)
     set(programs ${PROJECT_SOURCE_DIR}/tests/symbolizer/programs)

@@ -1,4 +1,5 @@
 anneal_test(test_events.c USES sampler)
+anneal_test(test_limits.c USES sampler)
 anneal_test(test_window.c USES sampler)
 anneal_test(test_command_line.py)
 anneal_test(test_processes.py)

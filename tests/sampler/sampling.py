@@ -14,6 +14,12 @@ from server import wait_until
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 HZ = 4000
+# Each keeps a CPU busy until it is killed.
+DEBIAN_PROGRAMS = [
+    ["/usr/bin/python3", "-c", "import json, re\nwhile 1: re.sub('[0-9]+', str, json.dumps(sorted(range(999), key=hex)))"],
+    ["perl", "-e", "while (1) { my %h = map { $_ => sprintf '%x', $_ } 1..999; my @s = sort { $a cmp $b } values %h }"],
+    ["bash", "-c", "f() { (($1)) && f $(($1 - 1)); x=${PATH//:/ }; }; while :; do f 9; done"],
+]
 
 
 def symbol(binary: Path, name: str) -> int:

@@ -6,7 +6,8 @@ import unittest
 from batch_file import Recording
 from guest import Guest
 from harness import SAMPLER
-from sampling import SamplerCase
+from sampling import SamplerCase, StacksCase
+from stack_file import COMPLETE, names, read_batches, stacks_of, total
 
 SCRIPT = """
 device=$(dirname $(grep -l 0x11e8 /sys/bus/pci/devices/*/device))
@@ -14,6 +15,35 @@ echo 1 > $device/enable
 {sampler} --branches lookahead -F 500 -o /results/plain -- {subject} plain 2000
 {sampler} --branches lookahead -F 500 -o /results/device -- {subject} device 1000 $device/resource0
 """
+
+# The second CPU comes online after the start, and later goes and comes back.
+HOST_SCRIPT = """
+cpu=/sys/devices/system/cpu/cpu1/online
+mkdir /cgroup; mount -t cgroup2 none /cgroup
+as() {{ mkdir /cgroup/$1.service; sh -c "echo \\$\\$ > /cgroup/$1.service/cgroup.procs; exec taskset 2 {subject} $2 700"; }}
+echo 0 > $cpu
+{sampler} --branches off --off-cpu --cpu-budget 100 -F 200 -o /results/host 2> /results/log &
+until grep -q stopped /results/log || ! kill -0 $!; do sleep 1; done
+echo 1 > $cpu; sleep 3; as new in_signal
+echo 0 > $cpu; echo 1 > $cpu; sleep 5; as back waits
+kill $!; wait; cat /results/log
+"""
+
+
+class WholeHost(StacksCase):
+    def test_stacks_of_every_process_as_cpus_come_and_go(self):
+        guest = Guest(self.directory)
+        guest.add_programs(SAMPLER, self.subject)
+        guest.run(HOST_SCRIPT.format(sampler=SAMPLER, subject=self.subject))
+        batches = read_batches(guest.results / "host")
+        for service, event, expected in (
+            ("new", "cpu", ["burn", "handler", "in_signal"]),
+            ("back", "cpu", ["burn", "waits"]),
+            ("back", "off-cpu", ["waits"]),
+        ):
+            whole = [stack for stack in stacks_of(batches, event, service) if stack.end == COMPLETE]
+            self.assertGreater(total(s for s in whole if names(s, self.subject) == [*expected, "outer", "main", "_start"]), 20)
+        self.assertIn("ret_from_fork", {stack.kernel[-1] for stack in stacks_of(batches, "off-cpu", "kernel")})
 
 
 class OldKernel(SamplerCase):

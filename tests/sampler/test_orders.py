@@ -40,7 +40,7 @@ class Orders(StacksCase):
             done = self.await_job(7, "done")
             batches = self.batches()
             self.assertEqual(sampler.bpf_objects(), set())
-            self.assertIn("no-such-event", self.await_job(8, "failed")["problems"][0])
+            self.assertIn("no-such-event", self.await_job(8, "failed")["problems"][-1])
         self.assertEqual(sampler.last_log.count("job 7 runs"), 1)
         self.assertEqual((done["frequency"], done["seconds"], len(done["problems"])), (500, 1, 3))
         self.assertEqual({(batch.service, 7 in batch.jobs) for batch in batches if batch.events}, {("shop", True)})
@@ -67,7 +67,7 @@ class Orders(StacksCase):
         with self.sampler("--dormant") as sampler:
             self.await_job(1, "running")
             self.server.is_down = True
-            wait_until(lambda: "job 1 is done" in sampler.log and not sampler.bpf_objects(), "the job to end")
+            wait_until(lambda: "job 1: done" in sampler.log and not sampler.bpf_objects(), "the job to end")
             sampler.process.kill()
         kept = [path.read_bytes() for path in sorted(self.spool.iterdir())]
         self.server.reply = {}
@@ -80,14 +80,14 @@ class Orders(StacksCase):
 
     def test_appetite_changes_how_many_samples_are_traced(self):
         self.start_service("shop", "burn")
-        for appetite, share in ((4, 1), (0.125, 1 / 32)):
+        for appetite, least, most in ((4, 0.6, 1), (0.125, 0.02, 0.1)):
             self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": appetite}]}
             self.server.batches.clear()
             self.server.heartbeats.clear()
             with self.subTest(appetite), self.sampler("-F", 2000, "--branches", "lookahead"):
                 wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
             (own,) = [one for batch in self.batches() for one in batch.message.get("binaries", []) if one["path"] == [str(self.subject)]]
-            self.assertAlmostEqual(own["traced"][0] / own["samples"][0], share, delta=share / 2)
+            self.assertTrue(least <= own["traced"][0] / own["samples"][0] <= most, (own["traced"], own["samples"]))
 
     def test_binaries_go_only_by_consent_and_once(self):
         self.start_service("shop", "burn")

@@ -10,16 +10,11 @@ import unittest
 from pathlib import Path
 
 from harness import SAMPLER, run
-from sampling import PROGRAMS, StacksCase
+from sampling import DEBIAN_PROGRAMS, PROGRAMS, StacksCase
 from server import wait_until
 from stack_file import COMPLETE, NOT_LOADED, TOO_DEEP, build_id, names, read_batches, stacks_of, total
 
 LLD = ["-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"]
-DEBIAN_PROGRAMS = [
-    ["/usr/bin/python3", "-c", "import json, re\nwhile 1: re.sub('[0-9]+', str, json.dumps(sorted(range(999), key=hex)))"],
-    ["perl", "-e", "while (1) { my %h = map { $_ => sprintf '%x', $_ } 1..999; my @s = sort { $a cmp $b } values %h }"],
-    ["bash", "-c", "f() { (($1)) && f $(($1 - 1)); x=${PATH//:/ }; }; while :; do f 9; done"],
-]
 
 
 def independent_stack(pid: int) -> tuple:
