@@ -62,7 +62,9 @@ char *cgroup_container(const char *path)
 char *cgroup_service(const char *path)
 {
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
-    for (guint i = g_strv_length(names); i-- > 0 && !container_in(names[i]) && !g_str_has_suffix(names[i], ".scope");) {
+    for (guint i = g_strv_length(names); i-- > 0;) {
+        if (container_in(names[i]) || g_str_has_suffix(names[i], ".scope"))
+            return NULL;
         if (g_str_has_suffix(names[i], ".service"))
             return g_strndup(names[i], MIN(strcspn(names[i], "@"), strlen(names[i]) - strlen(".service")));
     }
