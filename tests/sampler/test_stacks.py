@@ -70,9 +70,9 @@ class Stacks(StacksCase):
             with self.subTest(name):
                 binary = self.compile(name, *flags)
                 start, size = (int(n, 16) for n in re.search(r" \.plt +\w+ +(\w+) \w+ (\w+)", run("readelf", "-SW", binary).stdout).groups())
-                stacks = self.assert_complete(self.sample(binary, "in_plt", 200, hz=5000))
+                stacks = self.assert_complete(self.sample(binary, "in_plt", 150))
                 stacks = [s for s in stacks if s.frames and s.frames[0].path == str(binary) and 0 <= s.frames[0].address - start < size]
-                self.assertGreater(total(stacks), 3)
+                self.assertGreater(total(stacks), 50)
                 self.assert_mostly(stacks, binary, ["in_plt", "outer", "main", "_start"])
 
     def test_files_with_no_section_headers_or_no_libraries(self):

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,11 +51,23 @@ KEPT void in_vdso(void)
         sink += (long)read_clock(CLOCK_MONOTONIC);
 }
 
+static void leave(int signal)
+{
+    _exit(signal != SIGVTALRM);
+}
+
+/* A stub is too quick to be sampled often, so this one is made to jump to itself until the time is up. */
 KEPT void in_plt(void)
 {
-    const char *volatile text = "";
-    for (int i = 0; i < 50000; i++)
-        sink += (long)strlen(text);
+    char *stub;
+    __asm__("lea getppid@PLT(%%rip), %0" : "=r"(stub));
+    char *jump = memmem(stub, 16, "\xff\x25", 2);
+    int distance;
+    memcpy(&distance, jump + 2, sizeof distance);
+    *(char *volatile *)(jump + 6 + distance) = stub;
+    signal(SIGVTALRM, leave);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = (long)(seconds * 1e6)}, NULL);
+    sink += getppid();
 }
 
 /* An aligned array beside one of variable size makes GCC describe the frame with expressions. */
