@@ -4,7 +4,7 @@ from bench_gain import report
 from builds import time_builds
 from measure import progress
 from programs import PROGRAMS
-from recipes import first_release, from_samples, instrumented, plain, with_bolt
+from recipes import first_release, from_samples, instrumented, next_release, plain, with_bolt
 
 ORDERS, ROUNDS = 3, 5
 
@@ -18,7 +18,8 @@ def main(arguments: list[str]) -> None:
         baselines = {"plain": plain(program), "Instrumented": instrumented(program)}
         baselines["Timer samples"] = from_samples(first_release(program), "off")
         binaries = {label: [built.binary(order) for order in range(ORDERS)] for label, built in baselines.items()}
-        for label, built in (("Recipe", first), ("Recipe, round 2", from_samples(first))):
+        second = next_release(program, with_bolt(first, 0))
+        for label, built in (("Recipe", first), ("Recipe, round 2", second)):
             binaries[label] = [with_bolt(built, order) for order in range(ORDERS)]
         results[name] = time_builds(program.timed, binaries, ROUNDS)
     report(results, {"All": list(results)})

@@ -93,13 +93,12 @@ def lua(suite: str = "") -> Program:
     return Program("lua", sources, [[WORKLOADS / "words.lua"]], [[WORKLOADS / "trees.lua"]], flags)
 
 
-def tokyo(suite: str = "") -> Program:
-    tree = debian_source("tokyocabinet", suite)
-    sources = [tree / f"{name}.c" for name in ("tcutil", "tchdb", "tcbdb", "tctdb", "myconf", "md5")]
-    flags = [f"-I{tree}", "-D_GNU_SOURCE", "-DNDEBUG", "-D_MYNOZLIB", "-D_MYNOBZIP"]
-    return Program("tokyo", [*sources, WORKLOADS / "run_tokyo.c"], [[40000, 1, 4000]], [[25000, 2, 9000]], flags)
+def lmdb(suite: str = "") -> Program:
+    tree = debian_source("lmdb", suite) / "libraries/liblmdb"
+    sources = [tree / "mdb.c", tree / "midl.c", WORKLOADS / "run_lmdb.c"]
+    return Program("lmdb", sources, [[20000, 1, 3]], [[8000, 2, 5]], [f"-I{tree}", "-DNDEBUG"])
 
 
-PROGRAMS: dict[str, Callable[..., Program]] = {make.__name__: make for make in (sqlite, duktape, zstd, re2c, lua, tokyo)}
+PROGRAMS: dict[str, Callable[..., Program]] = {make.__name__: make for make in (sqlite, duktape, zstd, re2c, lua, lmdb)}
 # Look-ahead's weights were fitted on these. The others show whether the results carry over.
 TUNED_ON = ["sqlite", "duktape", "zstd", "re2c"]

@@ -11,7 +11,7 @@ from programs import Program
 # unless it is told to.
 WITH_PROBES = [*FOR_PROFILING, "-fpseudo-probe-for-profiling"]
 WITH_PROFILE = ["-mllvm", "-inline-enable-cost-benefit-analysis"]
-BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold"]
+BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-update-debug-sections"]
 
 
 def plain(program: Program) -> Build:
@@ -22,11 +22,14 @@ def instrumented(program: Program) -> Build:
     return build(program, [f"-fprofile-use={instrumented_profile(program)}"])
 
 
+def next_release(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
+    profile = convert(record(sampled, program.training, branches, samples), sampled)
+    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE])
+
+
 def from_samples(sampled: Build, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
     """The next build, from samples of this one."""
-    program, binary = sampled.program, sampled.binary()
-    profile = convert(record(binary, program.training, branches, samples), binary)
-    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE])
+    return next_release(sampled.program, sampled.binary(), branches, samples)
 
 
 def first_release(program: Program) -> Build:

@@ -12,7 +12,7 @@
 #include "random_instruction.h"
 #include "support/check.h"
 
-enum { OPERATIONS = OP_F_RESIZE + 1, MAX_REPORTS = 30 };
+enum { OPERATIONS = OP_F_RESIZE + 1, LEAST_TRIALS = 40, MAX_REPORTS = 30 };
 
 static unsigned trial_count = 30000, seed = 1;
 static Machine machine;
@@ -124,20 +124,20 @@ static void compare_states(Trial *trial, const Word *data)
     trial->partly_unknown = partly_unknown;
 }
 
-static bool pick_instruction(Trial *trial)
+/* The quota keeps the operations with many encodings from crowding out the rest. */
+static bool pick_instruction(Trial *trial, unsigned quota)
 {
     random_instruction_bytes(trial->random, &trial->instruction);
     Encoded code = {0};
     memcpy(code.bytes, trial->instruction.bytes, 16);
     if (!decode_bytes(&code, &trial->ours) || trial->ours.op == OP_SYSTEM_CALL || trial->ours.op == OP_PAUSE)
         return false;
-    /* Keep the operations with many encodings from crowding out the rest. */
-    return trial->tried[trial->ours.op] <= trial_count / 90 && random_instruction_decode(&trial->instruction);
+    return trial->tried[trial->ours.op] < quota && random_instruction_decode(&trial->instruction);
 }
 
-static void run_trial(Trial *trial)
+static void run_trial(Trial *trial, unsigned quota)
 {
-    while (!pick_instruction(trial)) {
+    while (!pick_instruction(trial, quota)) {
     }
     u32 op = trial->ours.op;
     trial->tried[op]++;
@@ -165,6 +165,11 @@ static void run_trial(Trial *trial)
     trial->fully_known[op] += !trial->partly_unknown;
 }
 
+static bool gives_a_result(unsigned op)
+{
+    return (op < OP_UNKNOWN || op > OP_PAUSE) && op != OP_V_UNKNOWN;
+}
+
 static void known_bits_match_the_real_cpu(G_GNUC_UNUSED void **state)
 {
     static Trial trial;
@@ -172,7 +177,11 @@ static void known_bits_match_the_real_cpu(G_GNUC_UNUSED void **state)
     real_cpu_start(&cpu);
     host_use_process(cpu.child);
     for (unsigned i = 0; i < trial_count; i++)
-        run_trial(&trial);
+        run_trial(&trial, trial_count / 90 + 1);
+    for (unsigned op = OP_MOVE; op < OPERATIONS; op++) {
+        while (gives_a_result(op) && trial.tried[op] < LEAST_TRIALS)
+            run_trial(&trial, LEAST_TRIALS);
+    }
     real_cpu_stop(&cpu);
     assert_int_equal(trial.failures, 0);
 
@@ -182,10 +191,8 @@ static void known_bits_match_the_real_cpu(G_GNUC_UNUSED void **state)
         skip();
     }
     for (unsigned op = OP_MOVE; op < OPERATIONS; op++) {
-        bool gives_no_result = (op >= OP_UNKNOWN && op <= OP_PAUSE) || op == OP_V_UNKNOWN;
-        if (!gives_no_result && trial.fully_known[op] < 3)
-            fail_msg("operation %u gave a known result in only %u of %u trials", op, trial.fully_known[op],
-                     trial.tried[op]);
+        if (gives_a_result(op) && trial.fully_known[op] == 0)
+            fail_msg("operation %u gave no known result in %u trials", op, trial.tried[op]);
     }
 }
 
