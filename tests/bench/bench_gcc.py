@@ -13,7 +13,7 @@ from programs import PROGRAMS, Program
 
 RELEASES = ["12", "13", "14", "15", "16"]
 CHEAPEST_PROGRAMS = ["lua", "duktape"]
-LINK_ORDERS, ROUNDS = 3, 3
+LINK_ORDERS, ROUNDS = 3, 5
 
 
 def instrumented(program: Program, compiler: Path) -> Build:
