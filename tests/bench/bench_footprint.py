@@ -44,10 +44,10 @@ class Usage:
 
 
 @contextmanager
-def profiling(tool: str, cgroup: OwnCgroup, hz: int, output: Path) -> Iterator[int]:
+def profiling(tool: str, cgroup: OwnCgroup, hz: int, output: Path, window_s: int = 60) -> Iterator[int]:
     """Gives the tool's pid once it is sampling. Its messages end up beside its output."""
     if tool == "anneal-sampler":
-        with HostSampler(cgroup, "-F", hz, "--cpu-budget", 100, "-o", output) as sampler:
+        with HostSampler(cgroup, "-F", hz, "--cpu-budget", 100, "--interval", window_s, "-o", output) as sampler:
             yield sampler.process.pid
         output.with_suffix(".log").write_text(sampler.last_log)
         return
@@ -97,7 +97,8 @@ def main(arguments: list[str]) -> None:
         outputs = {tool: directory / str(number) for number, tool in enumerate(tools)}
         with ExitStack() as running:
             dormant = running.enter_context(HostSampler(cgroup, "--dormant", "--spool", directory / "spool", env=server.env))
-            pids = {tool: running.enter_context(profiling(tool, cgroup, HZ, outputs[tool])) for tool in tools}
+            # The sampler starts first, so one of its windows ends while it is being measured.
+            pids = {tool: running.enter_context(profiling(tool, cgroup, HZ, outputs[tool], seconds)) for tool in tools}
             pids["dormant"] = dormant.process.pid
             before = {name: Usage.of(pid) for name, pid in pids.items()}
             time.sleep(seconds)
