@@ -35,9 +35,3 @@ INLINE bool one_in(u32 divisor)
 {
     return divisor <= 1 || bpf_get_prandom_u32() % divisor == 0;
 }
-
-INLINE u64 hash_in(u64 hash, u64 value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
-}

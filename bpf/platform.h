@@ -64,3 +64,9 @@ INLINE u64 wrap(u64 index, u64 size)
     __asm__ volatile("" : "+r"(index));
     return index & (size - 1);
 }
+
+INLINE u64 hash_in(u64 hash, u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}

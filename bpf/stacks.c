@@ -46,7 +46,8 @@ struct {
 
 typedef struct {
     u64 stack, born_ns;
-    u64 weight; /* 0 while the thread is not being timed */
+    u64 runtime_ns; /* its CPU time when it left */
+    u64 weight;     /* 0 while the thread is not being timed */
 } Wait;
 
 struct {
@@ -73,9 +74,9 @@ GLOBAL u64 stacks_count(StackRecord *record, u64 value, u64 now_ns)
 {
     if (!record)
         return 0;
-    record->id = hash_in(hash_in(0, record->group), record->slot << 8 | record->end);
+    record->id = hash_in(hash_in(record->id, record->group), record->slot << 8 | record->end);
     StackRecord *hashed = record;
-    repeat(record->depth, hash_frame, &hashed);
+    repeat(record->kernel_depth, hash_frame, &hashed);
     u64 id = record->id; /* Linux 6.1 wants a key on the stack */
     StackCount *count = bpf_map_lookup_elem(&stack_counts, &id);
     if (!count) {
@@ -110,6 +111,7 @@ INLINE u64 take_stack(void *ctx, StackScratch *own, u32 slot, bool in_kernel, u6
     record->depth = record->kernel_depth = size > 0 ? (u64)size / sizeof(u64) : 0;
     record->group = own->admission.group;
     record->slot = slot;
+    record->id = 0;
     unwind_user_stack(&own->unwinder);
     u64 born_ns = stacks_count(record, value, own->start_ns);
     __sync_fetch_and_add(&totals.stack_cost_ns, bpf_ktime_get_ns() - own->start_ns);
@@ -160,15 +162,17 @@ INLINE u64 sleep_mark(u64 now_ns, u64 weight)
     return (1 - (now_ns / 1000 << WAITER_BITS)) * weight;
 }
 
+/* Whatever CPU time the thread has had since it left is no part of the wait. */
 INLINE void end_wait(struct task_struct *task)
 {
     Wait *wait = bpf_task_storage_get(&waits, task, NULL, 0);
     if (!wait || !wait->weight)
         return;
     u64 stack = wait->stack;
+    u64 woke_ns = bpf_ktime_get_ns() - (task->se.sum_exec_runtime - wait->runtime_ns);
     StackCount *count = bpf_map_lookup_elem(&stack_counts, &stack);
     if (count && count->born_ns == wait->born_ns)
-        __sync_fetch_and_add(&count->value, -sleep_mark(bpf_ktime_get_ns(), wait->weight));
+        __sync_fetch_and_add(&count->value, -sleep_mark(woke_ns, wait->weight));
     wait->weight = 0;
 }
 
@@ -179,11 +183,14 @@ int stack_on_switch(u64 *arguments)
     struct task_struct *leaving = (struct task_struct *)arguments[1];
     StackScratch *own = scratch_for(FOR_SCHEDULER);
     u32 weight = controls.off_cpu_divisor;
+    /* Its arrival may have gone unseen, and a wait left open would grow for ever. */
+    end_wait(leaving);
     if (own && !leaving->exit_state && one_in(weight) && admit(own, SLOT_OFF_CPU)) {
         Wait *wait = bpf_task_storage_get(&waits, leaving, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
         if (wait) {
             wait->born_ns = take_stack(arguments, own, SLOT_OFF_CPU, true, sleep_mark(own->start_ns, weight));
             wait->stack = own->unwinder.record.id;
+            wait->runtime_ns = leaving->se.sum_exec_runtime;
             wait->weight = weight;
         } else {
             __sync_fetch_and_add(&totals.stacks_lost[SLOT_OFF_CPU], 1);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #include "unwind.h"
 
-enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, ALL_KNOWN = 0x1ffff };
+enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, NO_BLOCK = 1, ALL_KNOWN = 0x1ffff };
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -26,6 +26,15 @@ struct {
     __uint(value_size, sizeof(UnwindRule));
 } unwind_rules SEC(".maps");
 
+/* Each word holds a rule's number in its low bits, and above them those bits of a Location's hash that its index does
+ * not. File numbers are not reused, so an entry never goes stale. This saves a search's many cache misses. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, MAX_RULES);
+    __type(key, u32);
+    __type(value, u64);
+} unwind_memory SEC(".maps");
+
 /* The value for an offset in one chunk, or -1. */
 GLOBAL int unwind_search(u64 key, u32 offset)
 {
@@ -42,47 +51,70 @@ GLOBAL int unwind_search(u64 key, u32 offset)
     return row < CHUNK_ROWS ? chunk->values[row] : -1;
 }
 
-/* Fills u->rule. False if the file's table is not loaded. */
-GLOBAL int unwind_find_rule(Unwinder *u, Location location)
+/* The number of a location's rule, or -1 if its file's table is not loaded. */
+GLOBAL int unwind_look_up(Location location)
 {
-    if (!u)
+    u32 number = LOCATION_FILE(location);
+    const UnwindFile *file = bpf_map_lookup_elem(&unwind_files, &number);
+    if (!file)
+        return -1;
+    u32 found = file->root;
+    for (u32 level = 0; level < TABLE_MAX_LEVELS && wrap(level, 4) < file->levels; level++)
+        found = unwind_search(CHUNK_KEY(file->table, found), LOCATION_OFFSET(location) + file->bias);
+    return (int)found;
+}
+
+/* Fills u->rule. */
+INLINE bool find_rule(Unwinder *u, Location location)
+{
+    u64 hash = location * 0x9e3779b97f4a7c15, tag = hash * MAX_RULES;
+    u32 index = hash / (~0ULL / MAX_RULES + 1);
+    volatile u64 *remembered = bpf_map_lookup_elem(&unwind_memory, &index);
+    if (!remembered)
         return false;
-    RememberedRule *remembered = &u->remembered[wrap(location * 0x9e3779b97f4a7c15 >> 40, REMEMBERED_RULES)];
-    if (remembered->location != location) {
-        u32 number = LOCATION_FILE(location);
-        const UnwindFile *file = bpf_map_lookup_elem(&unwind_files, &number);
-        if (!file)
-            return false;
-        number = file->root;
-        for (u32 level = 0; level < TABLE_MAX_LEVELS && wrap(level, 4) < file->levels; level++)
-            number = unwind_search(CHUNK_KEY(file->table, number), LOCATION_OFFSET(location) + file->bias);
-        const UnwindRule *rule = bpf_map_lookup_elem(&unwind_rules, &number);
-        if (!rule)
-            return false;
-        remembered->location = location;
-        remembered->rule = *rule;
-    }
-    u->rule = remembered->rule;
+    u64 difference = *remembered ^ tag;
+    u32 number = difference < MAX_RULES ? difference : (u32)unwind_look_up(location);
+    const UnwindRule *rule = number < MAX_RULES ? bpf_map_lookup_elem(&unwind_rules, &number) : NULL;
+    if (!rule)
+        return false;
+    if (difference >= MAX_RULES)
+        *remembered = tag | number;
+    u->rule = *rule;
     return true;
 }
 
-/* Fills u->word. A wrong guess can point anywhere, and a device's memory must never be read. */
-GLOBAL int unwind_read(Unwinder *u, u64 address)
+/* A wrong guess can point anywhere, and a device's memory must never be read. */
+GLOBAL int unwind_read_block(Unwinder *u, u64 block)
+{
+    if (!u)
+        return false;
+    int index = space_find(&u->space, block);
+    u->block_address = NO_BLOCK;
+    if (index < 0 ||
+        (u->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & (REGION_WRITE | REGION_OPAQUE)) != REGION_WRITE ||
+        !thread_read(u->block, sizeof u->block, block))
+        return false;
+    u->block_address = block;
+    return true;
+}
+
+/* Fills u->word. */
+INLINE bool unwind_read(Unwinder *u, u64 address)
 {
     u64 block = address & -sizeof u->block;
-    if (!u || !block || address % sizeof(u64))
+    if (address % sizeof(u64) || (block != u->block_address && !unwind_read_block(u, block)))
         return false;
-    if (block != u->block_address) {
-        int index = space_find(&u->space, block);
-        u->block_address = 0;
-        if (index < 0 ||
-            (u->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & (REGION_WRITE | REGION_OPAQUE)) != REGION_WRITE ||
-            !thread_read(u->block, sizeof u->block, block))
-            return false;
-        u->block_address = block;
-    }
     u->word = u->block[wrap(address / sizeof(u64), BLOCK_WORDS)];
     return true;
+}
+
+INLINE Location locate(Unwinder *u, u64 address)
+{
+    const Region *last = &u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)];
+    if (u->region >= u->space.count || address - last->start >= last->end - last->start)
+        u->region = space_find(&u->space, address);
+    return u->region < SPACE_MAX_REGIONS ? region_locate(&u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)], address)
+                                         : 0;
 }
 
 /* places says where in u->saved each of DWARF's registers is. */
@@ -147,16 +179,17 @@ GLOBAL int unwind_step(Unwinder *u)
     if (!u)
         return WALK_UNREADABLE;
     /* A call can be its function's last instruction, so a return address is looked up one byte earlier. */
-    Location location = space_locate(&u->space, u->reg[DWARF_RIP] - !u->is_exact);
+    Location location = locate(u, u->reg[DWARF_RIP] - !u->is_exact);
     if (LOCATION_FILE(location) == FILE_NONE)
         return u->rule.kind == RULE_GUESS ? WALK_NO_RULE : WALK_UNREADABLE;
     if (u->record.depth >= WALK_MAX_FRAMES)
         return WALK_TOO_DEEP;
     u64 *frame = &u->record.frames[wrap(u->record.depth++, WALK_MAX_FRAMES)];
     *frame = location;
+    u->record.id = hash_in(u->record.id, location);
     if (!u->known)
         return WALK_NO_RULE;
-    if (!unwind_find_rule(u, location))
+    if (!find_rule(u, location))
         return WALK_NOT_LOADED;
 
     u8 kind = u->rule.kind;
@@ -200,7 +233,7 @@ GLOBAL int unwind_user_stack(Unwinder *u)
     space_begin(&u->space);
     if ((u16)u->saved[PT_REGS_CS] != USER_64_BIT_SEGMENT)
         u->space.vdso = u->known = 0;
-    u->block_address = 0;
+    u->block_address = NO_BLOCK;
     u->rule.kind = RULE_REGISTER;
     repeat(WALK_MAX_FRAMES + 1, take_step, &u);
     return 0;

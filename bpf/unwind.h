@@ -4,13 +4,7 @@
 
 #include "mappings.h"
 
-enum { BLOCK_WORDS = 64, SAVED_WORDS = 21, REMEMBERED_RULES = 512 };
-
-typedef struct {
-    Location location;
-    UnwindRule rule;
-    u32 padding;
-} RememberedRule;
+enum { BLOCK_WORDS = 64, SAVED_WORDS = 21 };
 
 typedef struct Unwinder {
     Space space;
@@ -19,13 +13,11 @@ typedef struct Unwinder {
     u32 known;    /* a bit for each register that holds this frame's value */
     u32 is_exact; /* the frame was interrupted, so its address is not a return address */
     UnwindRule rule;
-    u32 padding;
+    u32 region;                            /* the last frame's, which is often the next one's too */
     u64 word;                              /* the last one read */
     u64 block_address, block[BLOCK_WORDS]; /* a read costs the same for all of these as for one */
     u64 saved[SAVED_WORDS];                /* registers as the kernel stores them */
-    /* Saves most of a search's cache misses. File numbers are not reused, so an entry never goes stale. */
-    RememberedRule remembered[REMEMBERED_RULES];
 } Unwinder;
 
-/* Appends the user frames to u->record, and sets its end. */
+/* Appends the user frames to u->record, hashes them into its id, and sets its end. */
 int unwind_user_stack(Unwinder *u);

@@ -36,5 +36,5 @@ anneal_layer(sampler
         window.c
     USES base wire bpf
     PACKAGES libbpf
-    LIBRARIES pfm Zydis)
+    LIBRARIES Zydis)
 anneal_program(anneal-sampler main.c sampler)

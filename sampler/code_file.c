@@ -118,6 +118,7 @@ static bool decode_at(const CodeFile *file, CodeBuffer *buffer, uint64_t offset,
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     if (buffer->file != file || offset < buffer->offset ||
         offset + ZYDIS_MAX_INSTRUCTION_LENGTH > buffer->offset + buffer->size) {
         ssize_t size = pread(file->fd, buffer->bytes, sizeof buffer->bytes, (off_t)offset);

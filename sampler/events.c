@@ -1,6 +1,7 @@
 #include "sampler/events.h"
 
 #include <cpuid.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <sched.h>
@@ -19,15 +20,26 @@ static const struct {
     {signature_AMD_ebx, "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
 };
 
+#define PFM_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
+
+/* libpfm4's tables take 2 MB as soon as it is loaded, so it is loaded only for as long as this takes. */
 static bool encode(Event *event, const char *name, int privileges, GError **error)
 {
     *event = (Event){.name = name, .attr.size = sizeof event->attr};
+    void *pfm = dlopen("libpfm.so.4", RTLD_NOW);
+    if (!pfm)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "install libpfm4", "cannot name the event %s: %s", name,
+                          dlerror());
     pfm_perf_encode_arg_t argument = {.attr = &event->attr, .size = sizeof argument};
-    int status = pfm_initialize();
+    int status = PFM_FUNCTION(pfm, pfm_initialize)();
     if (status == PFM_SUCCESS)
-        status = pfm_get_os_event_encoding(name, privileges, PFM_OS_PERF_EVENT_EXT, &argument);
-    return status == PFM_SUCCESS || error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL,
-                                               "libpfm4 knows no event %s on this CPU: %s", name, pfm_strerror(status));
+        status = PFM_FUNCTION(pfm, pfm_get_os_event_encoding)(name, privileges, PFM_OS_PERF_EVENT_EXT, &argument);
+    if (status != PFM_SUCCESS)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "libpfm4 knows no event %s on this CPU: %s", name,
+                  PFM_FUNCTION(pfm, pfm_strerror)(status));
+    PFM_FUNCTION(pfm, pfm_terminate)();
+    dlclose(pfm);
+    return status == PFM_SUCCESS;
 }
 
 static void sample_user_code(Event *event, uint64_t period)

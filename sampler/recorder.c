@@ -134,6 +134,8 @@ Recorder *recorder_new(const Settings *settings, bool stacks, GError **error)
     recorder->services = services_new(settings, recorder->probe);
     recorder->stack_counts = stacks ? stack_counts_new(probe_stack_map(recorder->probe)) : NULL;
     recorder->symbols = kernel_symbols_new();
+    if (stacks && !kernel_symbols_name(recorder->symbols, UINT64_MAX))
+        log_message("kernel frames will have no names; `anneal-sampler check` says how to get them");
     recorder->telemetry = settings_whole_host(settings) ? telemetry_new() : NULL;
     malloc_trim(0); /* libbpf has just freed the kernel's type information */
     return g_steal_pointer(&recorder);
@@ -309,6 +311,7 @@ void recorder_poll(Recorder *recorder, Sink *sink)
 void recorder_finish(Recorder *recorder, Sink *sink)
 {
     stop(recorder, sink, false);
+    recorder->summary.stack_cost_ns = probe_totals(recorder->probe)->stack_cost_ns;
     summary_print(&recorder->summary);
 }
 

@@ -51,7 +51,8 @@ static void print_stacks(const Summary *summary)
             g_string_append_printf(text, "%s %" PRIu64 " %s", text->len ? "," : "", summary->stacks_by_end[end],
                                    stack_end_name(end));
     }
-    log_message("%" PRIu64 " stacks:%s", summary->stacks, text->str);
+    log_message("%" PRIu64 " stacks:%s; each took %.1f us in the kernel", summary->stacks, text->str,
+                (double)summary->stack_cost_ns / 1e3 / (double)summary->stacks);
 }
 
 static void print_samples(const Summary *summary)

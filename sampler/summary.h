@@ -12,6 +12,7 @@ typedef struct {
     uint64_t taken, traced;
     GArray *dropped;                            /* Tally */
     uint64_t stacks, stacks_by_end[STACK_ENDS]; /* in samples */
+    uint64_t stack_cost_ns;
     uint64_t costed, total_cost_ns;
     uint64_t by_cost_us[SUMMARY_MAX_COST_US + 1];
 } Summary;

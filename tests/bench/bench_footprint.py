@@ -19,7 +19,7 @@ from server import Server
 sys.path.append(str(SOURCE / "tests/sampler"))
 from sampling import DEBIAN_PROGRAMS, HostSampler, OwnCgroup  # noqa: E402
 
-HZ, FAST_HZ, PROCESSES, ROUNDS = 99, 4999, 500, 5
+HZ, FAST_HZ, PROCESSES, ROUNDS, WARM_UP_S = 99, 4999, 500, 5, 3
 PERF_MODES = {"perf record -g": ["-g"], "perf record --call-graph dwarf": ["--call-graph", "dwarf"]}
 BUILD_LOOP = f"while :; do gcc -O2 -S -o - {SOURCE}/tests/bpf/programs/mix.c | xz -9 | wc -c; done"
 # A fixed amount of work, twenty calls deep or so.
@@ -33,14 +33,16 @@ print(time.perf_counter() - start)"""]
 class Usage:
     cpu_s: float  # of the tool's own process
     memory: int  # peak resident bytes, and those of its BPF maps
+    resident: int  # bytes now
 
     @staticmethod
     def of(pid: int) -> "Usage":
-        peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+        peak, now = re.findall(r"Vm(?:HWM|RSS):\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
         descriptors = run("sh", "-c", f"cat /proc/{pid}/fdinfo/*", check=False).stdout
         # CPUCLOCK_SCHED of a process, as clock_getcpuclockid makes it.
         cpu_s = time.clock_gettime(~pid << 3 | 2)
-        return Usage(cpu_s, int(peak) * 1024 + sum(map(int, re.findall(r"^memlock:\s+(\d+)", descriptors, re.M))))
+        maps = sum(map(int, re.findall(r"^memlock:\s+(\d+)", descriptors, re.M)))
+        return Usage(cpu_s, int(peak) * 1024 + maps, int(now) * 1024)
 
 
 @contextmanager
@@ -59,6 +61,13 @@ def profiling(tool: str, cgroup: OwnCgroup, hz: int, output: Path, window_s: int
         finally:
             perf.send_signal(signal.SIGINT)
             perf.communicate()
+
+
+def program_seconds(output: Path) -> float:
+    """What the sampler says that its BPF programs took for each sample."""
+    said = output.with_suffix(".log").read_text()
+    parts = {kind: (int(count), float(each)) for count, kind, each in re.findall(r"(\d+) (samples|stacks).*each took (\S+) us", said)}
+    return sum(count * each for count, each in parts.values()) / parts["stacks"][0] / 1e6
 
 
 def interruption_costs(tools: list[str], output: Path) -> dict[str, float]:
@@ -97,13 +106,17 @@ def main(arguments: list[str]) -> None:
         outputs = {tool: directory / str(number) for number, tool in enumerate(tools)}
         with ExitStack() as running:
             dormant = running.enter_context(HostSampler(cgroup, "--dormant", "--spool", directory / "spool", env=server.env))
-            # The sampler starts first, so one of its windows ends while it is being measured.
+            server.anneal("profile", "--service", "s0", "--seconds", 1)
             pids = {tool: running.enter_context(profiling(tool, cgroup, HZ, outputs[tool], seconds)) for tool in tools}
             pids["dormant"] = dormant.process.pid
+            # The first tables are loaded only once. One window ends in what follows.
+            time.sleep(WARM_UP_S)
             before = {name: Usage.of(pid) for name, pid in pids.items()}
             time.sleep(seconds)
             after = {name: Usage.of(pid) for name, pid in pids.items()}
         own = {name: (after[name].cpu_s - before[name].cpu_s) / seconds for name in pids}
+        # Caches are colder at the low rate, and the stacks deeper. Only our own tool can say by how much.
+        costs[tools[0]] += program_seconds(outputs[tools[0]]) - program_seconds(directory / "fast")
         sizes = {tool: path.stat().st_size for tool, path in outputs.items()}
         rows = [
             [tool, f"{costs[tool] * 1e6:.1f} µs", f"{own[tool] / cpus:.3%}", f"{costs[tool] * HZ + own[tool] / cpus:.2%}",
@@ -111,5 +124,5 @@ def main(arguments: list[str]) -> None:
             for tool in tools
         ]
         print_table(["Tool", "A sample", "Own process", f"CPU at {HZ} Hz", "Memory", "Output", "Times ours"], rows)
-        print(f"Dormant: {own['dormant']:.4%} of one CPU, {after['dormant'].memory / 1e6:.1f} MB")
+        print(f"Dormant, after a job: {own['dormant']:.4%} of one CPU, {after['dormant'].resident / 1e6:.1f} MB")
         print(outputs[tools[0]].with_suffix(".log").read_text())
