@@ -1,1 +1,2 @@
 anneal_test(test_loop.py)
+anneal_test(test_fleet.py SERIAL)
