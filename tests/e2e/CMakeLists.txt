@@ -1,2 +1,2 @@
 anneal_test(test_loop.py)
-anneal_test(test_fleet.py SERIAL)
+anneal_test(test_fleet.py)
