@@ -8,7 +8,7 @@ import unittest
 from harness import SAMPLER, run
 from sampling import PROGRAMS, HostSampler, OwnCgroup, StacksCase
 from server import wait_until
-from stack_file import COMPLETE, Native, build_id, names, read_batches, stacks_of, total
+from stack_file import COMPLETE, NOT_LOADED, Native, build_id, names, read_batches, stacks_of, total
 
 CONTAINER = "0123456789abcdef" * 4
 CAPABILITIES = "+bpf,+perfmon,+syslog,+sys_ptrace,+dac_read_search,+checkpoint_restore"
@@ -43,11 +43,12 @@ class Host(StacksCase):
         self.assertIn(batches[""].message["cpu_model"][0], run("lscpu").stdout)
 
     def test_a_build_of_many_short_processes(self):
-        script = f"seq 60 | xargs -P 4 -I N gcc -O2 -S {PROGRAMS / 'plugin.c'} -o {self.directory}/N.s"
+        script = f"seq 150 | xargs -P 4 -I N gcc -O2 -S {PROGRAMS / 'plugin.c'} -o {self.directory}/N.s"
         with self.sampler():
             run(*self.cgroup.command("sh", "-c", script))
         stacks = stacks_of(read_batches(self.output), service="cc1")
-        self.assertGreater(total(stack for stack in stacks if stack.end == COMPLETE), 0.6 * total(stacks))
+        loaded = total(stack for stack in stacks if stack.end != NOT_LOADED)
+        self.assertGreater(total(stack for stack in stacks if stack.end == COMPLETE), max(0.98 * loaded, 0.2 * total(stacks)))
         compiler = {frame.build_id for s in stacks for frame in s.frames if isinstance(frame, Native) and frame.path.endswith("/cc1")}
         self.assertEqual(compiler, {build_id(run("gcc", "-print-prog-name=cc1").stdout.strip())})
 
