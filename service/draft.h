@@ -6,7 +6,8 @@
 #include "service/service.h"
 #include "storage/names.h"
 
-/* A profile counts as ready, and its versions as mature, from this many traced samples on. */
+/* A profile counts as ready, and its versions as mature, from this many traced samples on.
+ * This many traces give about nine tenths of the gain of three times as many; docs/performance.md has the curve. */
 enum { PROFILE_READY_TRACED_SAMPLES = 20000 };
 
 /* 1 or more once a profile of these samples is ready. */

@@ -7,7 +7,7 @@
 #include "memory.h"
 
 /* Linux 6.1 verifies each round of the inner loop anew, at about 20,000 of its million instructions. */
-enum { STEPS_PER_CALL = 8, CALLS_PER_CLOCK_READ = 16, MAX_CALLS = 4096 };
+enum { STEPS_PER_CALL = 8, CALLS_PER_CLOCK_READ = 4, MAX_CALLS = 4096 };
 
 /* Makes the region that holds address the current code. */
 GLOBAL int lookahead_enter_code(Machine *m, u64 address)
