@@ -272,10 +272,13 @@ INLINE void step(Machine *m)
         take_branch(m, target);
 }
 
+/* Even on the slowest CPU, a trace gets long enough to be of use. */
+enum { LEAST_CALLS = 16 };
+
 static long run_steps(u64 index, void *context)
 {
     Machine *m = *(Machine **)context;
-    if (index % CALLS_PER_CLOCK_READ == CALLS_PER_CLOCK_READ - 1 && (s32)(clock_ns() - m->deadline) > 0)
+    if (index >= LEAST_CALLS && index % CALLS_PER_CLOCK_READ == 0 && (s32)(clock_ns() - m->deadline) > 0)
         return 1;
     int steps = 0;
     do {

@@ -49,7 +49,7 @@ static bool run_a_while(pid_t child, int pending_signal, unsigned microseconds)
     for (bool asked = false, stopping = false;;) {
         int status = 0;
         if (!asked && g_get_monotonic_time() >= deadline)
-            asked = kill(child, SIGSTOP) == 0;
+            asked = tgkill(child, child, SIGSTOP) == 0; /* to this thread, so that we see it arrive */
         if (waitpid(child, &status, asked ? 0 : WNOHANG) == 0) {
             g_usleep(50);
             continue;
