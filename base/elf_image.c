@@ -35,12 +35,6 @@ ElfImage *elf_image_from_fd(int fd, GError **error)
     return elf ? image_from_elf(elf, fd, error) : NULL;
 }
 
-ElfImage *elf_image_from_memory(const void *data, size_t size, GError **error)
-{
-    g_autoptr(Elf) elf = elf_file_from_memory(data, size, error);
-    return elf ? image_from_elf(elf, -1, error) : NULL;
-}
-
 ElfImage *elf_image_from_path(const char *path, GError **error)
 {
     int fd = elf_file_open_path(path, error);

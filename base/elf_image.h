@@ -19,7 +19,6 @@ typedef struct {
 
 /* Each borrows its input. */
 ElfImage *elf_image_from_fd(int fd, GError **error);
-ElfImage *elf_image_from_memory(const void *data, size_t size, GError **error);
 ElfImage *elf_image_from_path(const char *path, GError **error);
 void elf_image_free(ElfImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)

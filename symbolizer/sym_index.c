@@ -306,11 +306,6 @@ static bool find_extent(const PackedTable *table, uint64_t address, size_t *numb
     return true;
 }
 
-size_t sym_index_symbol_count(const SymIndex *index)
-{
-    return index->tables[PART_SYMBOLS].count;
-}
-
 SymSymbol sym_index_symbol(const SymIndex *index, size_t number)
 {
     uint32_t values[PACKED_VALUES];

@@ -105,6 +105,5 @@ typedef struct {
 } SymSymbol;
 
 /* Symbols are numbered in address order and do not overlap. */
-size_t sym_index_symbol_count(const SymIndex *index);
 SymSymbol sym_index_symbol(const SymIndex *index, size_t number);
 bool sym_index_find_symbol(const SymIndex *index, uint64_t address, size_t *number);
