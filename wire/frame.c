@@ -4,6 +4,10 @@
 
 enum {
     COMPRESSION_LEVEL = 3,
+    /* Each zstd block has its own entropy code, and a message's columns differ, so small blocks compress better. */
+    BLOCKS = 64,
+    LEAST_BLOCK_BYTES = 2048,
+    BLOCK_OVERHEAD = 8,
     /* A one-byte varint unpacks to eight; no message of ours grows more, but for its few structs. */
     UNPACKED_GROWTH = 8,
     STRUCT_ALLOWANCE = 32 << 20,
@@ -40,11 +44,17 @@ GBytes *frame_pack(const ProtobufCMessage *message)
     g_autoptr(ZSTD_CCtx) context = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    void *frame = g_malloc(ZSTD_compressBound(size));
-    size_t frame_size = ZSTD_compress2(context, frame, ZSTD_compressBound(size), packed, size);
-    if (ZSTD_isError(frame_size))
-        g_error("zstd: %s", ZSTD_getErrorName(frame_size));
-    return g_bytes_new_take(g_realloc(frame, frame_size), frame_size);
+    ZSTD_CCtx_setPledgedSrcSize(context, size);
+    size_t block = MAX(LEAST_BLOCK_BYTES, size / BLOCKS), room = ZSTD_compressBound(size) + BLOCKS * BLOCK_OVERHEAD;
+    ZSTD_outBuffer frame = {g_malloc(room), room, 0};
+    ZSTD_inBuffer input = {packed, 0, 0};
+    do {
+        input.size = MIN(size, input.size + block);
+        size_t left = ZSTD_compressStream2(context, &frame, &input, input.size < size ? ZSTD_e_flush : ZSTD_e_end);
+        if (left)
+            g_error("zstd: %s", ZSTD_getErrorName(left));
+    } while (input.size < size);
+    return g_bytes_new_take(g_realloc(frame.dst, frame.pos), frame.pos);
 }
 
 static void *decompress(GBytes *frame, size_t limit, size_t *size, GError **error)

@@ -1,15 +1,12 @@
 #include "wire/stacks_codec.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "wire/batch.h"
 
 /* Stacks share their callers on the wire, so a small message could unpack to any size without this. */
 enum { MAX_TOTAL_DEPTH = 16 << 20, MAX_FRAMES = 2 << 20 };
-
-#define COLUMN(message, name, length)                                                                                  \
-    ((message)->name = arena_array(arena, length, sizeof(__typeof__(*(message)->name))))
-#define APPEND(message, name, value) ((message)->name[(message)->n_##name++] = (value))
 
 static size_t shared_callers(const EventStacks *event, const Stack *a, const Stack *b)
 {
@@ -29,8 +26,24 @@ static gint order_from_root(gconstpointer left, gconstpointer right, gpointer ev
     return stack_frames(event, a)[a->depth - shared - 1] < stack_frames(event, b)[b->depth - shared - 1] ? -1 : 1;
 }
 
-static Pb__EventStacks *event_to_message(EventStacks *event, Arena *arena)
+/* For each frame, by its number plus 1, the last one that was added below it; at 0, the last root. Stacks are sorted,
+ * and so are frames, so the next one is that or lies just after it. */
+static uint32_t *last_callees_new(size_t frame_count)
 {
+    return g_new0(uint32_t, frame_count + 1);
+}
+
+/* numbers gives each frame's number on the wire. */
+static Pb__EventStacks *event_to_message(const EventStacks *original, const uint32_t *numbers, size_t frame_count,
+                                         Arena *arena)
+{
+    g_autoptr(GArray) renumbered = g_array_copy(original->frames);
+    for (guint i = 0; i < renumbered->len; i++) {
+        uint32_t *frame = &g_array_index(renumbered, uint32_t, i);
+        *frame = numbers[*frame];
+    }
+    EventStacks *event = &(EventStacks){original->event, original->stacks, renumbered, original->dropped};
+    g_autofree uint32_t *last_callees = last_callees_new(frame_count);
     Pb__EventStacks *message = arena_message(arena, &pb__event_stacks__descriptor);
     message->event = event->event;
     message->dropped = tally_to_message(event->dropped, &message->n_dropped, arena);
@@ -38,7 +51,7 @@ static Pb__EventStacks *event_to_message(EventStacks *event, Arena *arena)
     g_array_sort_with_data(sorted, order_from_root, event);
     COLUMN(message, shared, sorted->len), COLUMN(message, added, sorted->len), COLUMN(message, end, sorted->len);
     COLUMN(message, samples, sorted->len), COLUMN(message, value, sorted->len);
-    COLUMN(message, frames, event->frames->len);
+    COLUMN(message, frame_step, event->frames->len);
     for (guint i = 0; i < sorted->len; i++) {
         const Stack *stack = &g_array_index(sorted, Stack, i);
         size_t shared = i ? shared_callers(event, stack - 1, stack) : 0;
@@ -47,10 +60,56 @@ static Pb__EventStacks *event_to_message(EventStacks *event, Arena *arena)
         APPEND(message, end, stack->end);
         APPEND(message, samples, stack->samples);
         APPEND(message, value, stack->value);
-        for (size_t left = stack->depth - shared; left > 0; left--)
-            APPEND(message, frames, stack_frames(event, stack)[left - 1]);
+        const uint32_t *frames = stack_frames(event, stack);
+        for (size_t left = stack->depth - shared; left > 0; left--) {
+            uint32_t *last = &last_callees[left < stack->depth ? frames[left] + 1 : 0];
+            APPEND(message, frame_step, (int32_t)(frames[left - 1] - *last));
+            *last = frames[left - 1];
+        }
     }
     return message;
+}
+
+typedef struct {
+    StackFrame frame;
+    uint32_t index;
+} IndexedFrame;
+
+static int frame_order(const void *left, const void *right)
+{
+    const StackFrame *a = left, *b = right;
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    if (a->module != b->module)
+        return a->module < b->module ? -1 : 1;
+    return a->name ? strcmp(a->name, b->name) : (a->address > b->address) - (a->address < b->address);
+}
+
+/* Writes the frames in order, so that addresses are small steps. Returns the number that each has on the wire. */
+static uint32_t *frames_to_message(const Stacks *stacks, Pb__Stacks *message, Arena *arena)
+{
+    guint count = stacks->frames->len;
+    IndexedFrame *sorted = arena_array(arena, count, sizeof *sorted);
+    for (guint i = 0; i < count; i++)
+        sorted[i] = (IndexedFrame){*(const StackFrame *)stacks->frames->pdata[i], i};
+    qsort(sorted, count, sizeof *sorted, frame_order);
+
+    uint32_t *numbers = arena_array(arena, count, sizeof *numbers);
+    COLUMN(message, kind, count), COLUMN(message, module, count), COLUMN(message, address_step, count);
+    COLUMN(message, name, count);
+    for (guint i = 0; i < count; i++) {
+        const StackFrame *frame = &sorted[i].frame;
+        numbers[sorted[i].index] = i;
+        APPEND(message, kind, frame->kind);
+        if (frame->kind == FRAME_NATIVE) {
+            bool follows = i > 0 && sorted[i - 1].frame.module == frame->module;
+            APPEND(message, module, frame->module);
+            APPEND(message, address_step, frame->address - (follows ? sorted[i - 1].frame.address : 0));
+        } else {
+            APPEND(message, name, frame->name);
+        }
+    }
+    return numbers;
 }
 
 Pb__Stacks *stacks_to_message(const Stacks *stacks, Arena *arena)
@@ -65,22 +124,10 @@ Pb__Stacks *stacks_to_message(const Stacks *stacks, Arena *arena)
         entry->build_id = (ProtobufCBinaryData){module->id.size, module->id.bytes};
         entry->path = module->path;
     }
-    guint frames = stacks->frames->len;
-    COLUMN(message, kind, frames), COLUMN(message, module, frames), COLUMN(message, address, frames);
-    COLUMN(message, name, frames);
-    for (guint i = 0; i < frames; i++) {
-        const StackFrame *frame = stacks->frames->pdata[i];
-        APPEND(message, kind, frame->kind);
-        if (frame->kind == FRAME_NATIVE) {
-            APPEND(message, module, frame->module);
-            APPEND(message, address, frame->address);
-        } else {
-            APPEND(message, name, frame->name);
-        }
-    }
+    const uint32_t *numbers = frames_to_message(stacks, message, arena);
     COLUMN(message, events, stacks->events->len);
     for (guint i = 0; i < stacks->events->len; i++)
-        APPEND(message, events, event_to_message(stacks->events->pdata[i], arena));
+        APPEND(message, events, event_to_message(stacks->events->pdata[i], numbers, stacks->frames->len, arena));
     return message;
 }
 
@@ -109,12 +156,15 @@ static bool read_frames(Stacks *stacks, const Pb__Stacks *message, GError **erro
 {
     if (!check_limit("frames", message->n_kind, MAX_FRAMES, error))
         return false;
+    g_autofree uint64_t *addresses = g_new0(uint64_t, message->n_modules + 1);
     size_t native = 0, named = 0;
     for (size_t i = 0; i < message->n_kind; i++) {
         size_t number = SIZE_MAX;
         if (message->kind[i] == FRAME_NATIVE) {
-            if (native < MIN(message->n_module, message->n_address) && message->module[native] < message->n_modules)
-                number = stacks_native_frame(stacks, message->module[native], message->address[native]);
+            size_t module =
+                native < MIN(message->n_module, message->n_address_step) ? message->module[native] : SIZE_MAX;
+            if (module < message->n_modules)
+                number = stacks_native_frame(stacks, module, addresses[module] += message->address_step[native]);
             native++;
         } else if (message->kind[i] < FRAME_KINDS && named < message->n_name) {
             if (!check_text(message->name[named], error))
@@ -132,19 +182,22 @@ static bool read_stacks(EventStacks *event, const Pb__EventStacks *message, size
 {
     /* Filled from its end, where the root is. */
     uint32_t frames[STACK_MAX_DEPTH];
+    g_autofree uint32_t *last_callees = last_callees_new(frame_count);
     size_t depth = 0, next = 0;
     uint64_t total = 0;
     for (size_t i = 0; i < message->n_shared; i++) {
         size_t shared = message->shared[i], added = message->added[i];
-        if (shared > depth || added > MIN(STACK_MAX_DEPTH - shared, message->n_frames - next) || shared + added == 0 ||
-            message->end[i] >= STACK_ENDS || message->samples[i] > FIELD_MAX_SAMPLES ||
+        if (shared > depth || added > MIN(STACK_MAX_DEPTH - shared, message->n_frame_step - next) ||
+            shared + added == 0 || message->end[i] >= STACK_ENDS || message->samples[i] > FIELD_MAX_SAMPLES ||
             message->value[i] > FIELD_MAX_NANOSECONDS - total)
             return impossible(error, "stack", i);
         total += message->value[i];
         for (depth = shared; depth < shared + added; depth++) {
-            if (message->frames[next] >= frame_count)
+            uint32_t *last = &last_callees[depth ? frames[STACK_MAX_DEPTH - depth] + 1 : 0];
+            *last += message->frame_step[next++];
+            if (*last >= frame_count)
                 return impossible(error, "stack", i);
-            frames[STACK_MAX_DEPTH - 1 - depth] = message->frames[next++];
+            frames[STACK_MAX_DEPTH - 1 - depth] = *last;
         }
         if (!check_limit("frames in its stacks", MAX_TOTAL_DEPTH - room + event->frames->len + depth, MAX_TOTAL_DEPTH,
                          error))

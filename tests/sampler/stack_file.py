@@ -3,7 +3,7 @@
 import bisect
 import functools
 import re
-from collections import namedtuple
+from collections import Counter, namedtuple
 from pathlib import Path
 
 from batch_file import Recording, parse_message
@@ -46,16 +46,22 @@ class Batch:
     @staticmethod
     def read_frames(stacks):
         modules = [(module["path"][0], unescape(module["build_id"][0]).hex()) for module in stacks.get("modules", [])]
-        natives, names = zip(stacks.get("module", []), stacks.get("address", [])), iter(stacks.get("name", []))
+        natives, names = zip(stacks.get("module", []), stacks.get("address_step", [])), iter(stacks.get("name", []))
+        addresses = Counter()
         for kind in stacks.get("kind", []):
-            module, address = (None, None) if kind else next(natives)
-            yield next(names) if kind else Native(modules[module][0], address, modules[module][1])
+            module, step = (None, 0) if kind else next(natives)
+            addresses[module] += step
+            yield next(names) if kind else Native(modules[module][0], addresses[module], modules[module][1])
 
     @staticmethod
     def read_stacks(event, frames, kinds):
-        path, added = [], iter(event.get("frames", []))
+        path, steps, last_callees = [], iter(event.get("frame_step", [])), Counter()
         for shared, count, *rest in zip(*(event.get(name, []) for name in ("shared", "added", "end", "samples", "value"))):
-            path = path[:shared] + [next(added) for _ in range(count)]
+            del path[shared:]
+            for _ in range(count):
+                caller = path[-1] if path else None
+                last_callees[caller] += next(steps)
+                path.append(last_callees[caller])
             user, kernel = ([frames[n] for n in reversed(path) if (kinds[n] == 1) == wanted] for wanted in (False, True))
             yield Stack(user, kernel, *rest)
 

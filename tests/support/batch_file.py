@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from itertools import accumulate, repeat
+from operator import add
 from pathlib import Path
 
 from harness import SOURCE, run
@@ -17,6 +19,18 @@ def parse_message(lines) -> dict[str, list]:
         value = parse_message(lines) if value == "{" else value.strip('"') if value[0] == '"' else json.loads(value)
         message.setdefault(name, []).append(value)
     return message
+
+
+def read_rows(table):
+    starts = list(accumulate(table["from_step"]))
+    return zip(starts, map(add, starts, table.get("to_offset", repeat(0))), table["count"])
+
+
+def read_branches(table, counts):
+    ranges = [(0, 0, 0), *(row for rows in counts.get("ranges", []) for row in read_rows(rows))]
+    columns = (table[name] for name in ("from_offset", "target_step", "to_offset", "count_offset"))
+    for source, from_offset, target_step, to_offset, count_offset in zip(accumulate(table["source_step"]), *columns):
+        yield ranges[source][1] + from_offset, ranges[source + target_step][0] + to_offset, ranges[source][2] + count_offset
 
 
 class Recording:
@@ -44,11 +58,10 @@ class Recording:
     def rows(self, name, kind) -> Counter:
         """(from, to) to count"""
         rows = Counter()
-        for table in (table for binary in self.binaries(name) for table in binary["counts"][0].get(kind, [])):
-            start = 0
-            for index, (step, count) in enumerate(zip(table["from_step"], table["count"])):
-                start += step
-                rows[start, start + (table["to_offset"][index] if kind != "points" else 0)] += count * table["scale"][0]
+        for counts in (binary["counts"][0] for binary in self.binaries(name)):
+            for table in counts.get(kind, []):
+                for start, end, count in read_branches(table, counts) if kind == "branches" else read_rows(table):
+                    rows[start, end] += count * table["scale"][0]
         return rows
 
     def entries(self, name, address) -> int:

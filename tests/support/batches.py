@@ -48,17 +48,29 @@ def message(*fields) -> bytes:
     return b"".join(parts)
 
 
-def _rows(counts: dict, has_lengths: bool) -> bytes:
+def signed_varints(values) -> bytes:
+    """Takes 64-bit values, which may have wrapped around."""
+    values = (((value + (1 << 63)) % (1 << 64)) - (1 << 63) for value in values)
+    return varints(2 * value if value >= 0 else -2 * value - 1 for value in values)
+
+
+def _ranges(counts: dict) -> bytes:
     ends = sorted(counts)
     steps = [first - before for (first, _), (before, _) in zip(ends, [(0, 0)] + ends)]
-    offsets = [2 * (last - first) if last >= first else 2 * (first - last) - 1 for first, last in ends]
-    lengths = [1] * len(ends) if has_lengths else []
-    return message((1, varints(steps)), (2, varints(offsets)), (3, varints(lengths)), (4, varints(map(counts.get, ends))), (5, 1))
+    columns = steps, [(last - first) % (1 << 64) for first, last in ends], [1] * len(ends), map(counts.get, ends)
+    return message(*enumerate(map(varints, columns), start=1), (5, 1))
+
+
+def _branches(counts: dict) -> bytes:
+    """Tells each by range 0."""
+    ends, zeros = sorted(counts), [0] * len(counts)
+    columns = zeros, [source for source, _ in ends], zeros, [target for _, target in ends], map(counts.get, ends)
+    return message(*enumerate(map(signed_varints, columns), start=1), (6, 1))
 
 
 def encode_counts(ranges: dict, branches: dict) -> bytes:
     """Both map (from, to) to a count. A range's last instruction is one byte long."""
-    return message((1, _rows(ranges, True)), (2, _rows(branches, False)))
+    return message((1, _ranges(ranges)), (2, _branches(branches)))
 
 
 @dataclass

@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from batches import batch, message, varints
+from batches import batch, message, signed_varints, varints
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -24,6 +24,14 @@ class Incomplete(tuple):
     """A stack that does not reach its thread's root."""
 
 
+def steps(pairs):
+    """Each (key, number) as the difference from the last number with that key."""
+    last = {}
+    for key, number in pairs:
+        yield number - last.get(key, 0)
+        last[key] = number
+
+
 def encode_stacks(events: dict, dropped=0) -> bytes:
     """events maps a name to {stack: value}, where a stack is a tuple of frames from the root on. Each is one sample."""
     frames = list(dict.fromkeys(frame for stacks in events.values() for stack in stacks for frame in stack))
@@ -33,13 +41,14 @@ def encode_stacks(events: dict, dropped=0) -> bytes:
     modules = {build_id: number for number, build_id in enumerate(paths)}
     fields = [(1, message((1, bytes.fromhex(build_id)), (2, path))) for build_id, path in paths.items()]
     fields += [(2, varints(0 if isinstance(frame, Native) else 1 if isinstance(frame, Kernel) else 2 for frame in frames))]
-    fields += [(3, varints(modules[frame.build_id] for frame in native)), (4, varints(frame.address for frame in native))]
+    fields += [(3, varints(modules[frame.build_id] for frame in native))]
+    fields += [(4, varints(step % (1 << 64) for step in steps((frame.build_id, frame.address) for frame in native)))]
     fields += [(5, str(frame)) for frame in frames if not isinstance(frame, Native)]
     for event, stacks in events.items():
         shared, added, ones = [0] * len(stacks), map(len, stacks), [1] * len(stacks)
-        used = (numbers[frame] for stack in stacks for frame in stack)
+        used = steps((numbers.get(caller), numbers[frame]) for stack in stacks for caller, frame in zip((None, *stack), stack))
         ends = (2 * isinstance(stack, Incomplete) for stack in stacks)
-        columns = enumerate(map(varints, (shared, added, used, ends, ones, stacks.values())), start=2)
+        columns = [(4, signed_varints(used)), *zip((2, 3, 5, 6, 7), map(varints, (shared, added, ends, ones, stacks.values())))]
         fields.append((6, message((1, event), *columns, *[(8, message((1, "map full"), (2, dropped)))] * bool(dropped))))
     return message(*fields)
 

@@ -18,6 +18,10 @@ static void sums_match_in_any_order_and_survive_encoding(G_GNUC_UNUSED void **st
         expected[row.from][row.to] += row.count;
         counts_add(whole, COUNT_BRANCH, row);
         counts_add(i % 2 ? odd : even, COUNT_BRANCH, row);
+        /* Branches are written as differences from ranges, which here match some of them. */
+        CountRow range = {MIN(row.from, row.to), MAX(row.from, row.to), i % 50 ? 0 : row.count, 1};
+        counts_add(whole, COUNT_RANGE, range);
+        counts_add(odd, COUNT_RANGE, range);
         if (i % 700 == 0)
             counts_rows(whole, COUNT_BRANCH, &length);
     }

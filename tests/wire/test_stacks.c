@@ -3,6 +3,7 @@
 
 #include "support/check.h"
 #include "wire/batch.h"
+#include "wire/stacks_codec.h"
 
 static uint32_t random_frame(Stacks *stacks, GRand *random)
 {
@@ -53,9 +54,15 @@ static void stacks_survive_the_wire(G_GNUC_UNUSED void **state)
 static void a_frame_that_is_not_there_is_refused(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Batch) batch = batch_new();
-    event_stacks_add(stacks_event(batch->stacks, EVENT_CPU), &(uint32_t){0}, (Stack){.depth = 1});
-    g_autoptr(GBytes) bytes = batch_encode(batch);
-    assert_null(batch_decode(bytes, NULL));
+    uint32_t frame = stacks_named_frame(batch->stacks, FRAME_NAMED, "name");
+    event_stacks_add(stacks_event(batch->stacks, EVENT_CPU), &frame, (Stack){.depth = 1});
+    g_autoptr(Arena) arena = arena_new();
+    Pb__Stacks *message = stacks_to_message(batch->stacks, arena);
+    for (int step = -1; step <= 1; step++) {
+        g_autoptr(Stacks) read = stacks_new();
+        message->events[0]->frame_step[0] = step;
+        assert_int_equal(stacks_read_message(read, message, NULL), step == 0);
+    }
 }
 
 int main(void)
