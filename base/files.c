@@ -13,6 +13,12 @@ void files_close(FileDescriptor *fd)
     *fd = -1;
 }
 
+int files_reopen(int place)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", place);
+    return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* or a lease on it would make us wait */
+}
+
 bool files_fail(GError **error, const char *verb, const char *path)
 {
     int cause = errno;

@@ -8,6 +8,9 @@ typedef int FileDescriptor;
 void files_close(FileDescriptor *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileDescriptor, files_close)
 
+/* Opens for reading the file that an O_PATH descriptor has found. Returns -1 on failure. */
+int files_reopen(int place);
+
 /* Sets *error to "cannot VERB PATH" with errno's text, and returns false. A full disk is ANNEAL_ERROR_UNAVAILABLE. */
 bool files_fail(GError **error, const char *verb, const char *path);
 

@@ -27,7 +27,11 @@ if(ANNEAL_WERROR)
     list(APPEND flags -Werror)
 endif()
 
-foreach(source ${emulator} files.c groups.c mappings.c programs.c stacks.c unwind.c)
+set(runtimes
+    runtimes/runtime.c
+)
+
+foreach(source ${emulator} ${runtimes} files.c groups.c mappings.c programs.c stacks.c unwind.c)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source STEM stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
@@ -50,7 +54,12 @@ add_custom_command(
     COMMAND ${BPFTOOL} gen skeleton programs.o name programs > ${generated}/programs.skel.h
     DEPENDS ${objects})
 
-# The sampler sees the skeleton and shared.h, and nothing else from here.
+# The sampler sees the skeleton and the shared headers, and nothing else from here.
 add_library(anneal_bpf INTERFACE ${generated}/programs.skel.h)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shared.h ${generated}/bpf_shared.h SYMBOLIC)
+file(GLOB runtime_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/runtimes runtimes/*shared.h)
+file(MAKE_DIRECTORY ${generated}/bpf_runtimes)
+foreach(header ${runtime_headers})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/runtimes/${header} ${generated}/bpf_runtimes/${header} SYMBOLIC)
+endforeach()
 target_include_directories(anneal_bpf SYSTEM INTERFACE ${generated})

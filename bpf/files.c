@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* Numbers the files whose code is sampled, and tells the sampler of each while a process still has it mapped. */
-#include "kernel.h"
+#include "mappings.h"
 #include "records.h"
-#include "space.h"
 
 enum { MAX_FILES = 8192, MAX_NAMESPACE_DEPTH = 32 };
 
@@ -37,7 +36,6 @@ INLINE void read_key(FileKey *key, struct inode *inode)
     }
 }
 
-/* The current process's pid as the sampler sees it, or 0. */
 GLOBAL u32 files_visible_pid(void)
 {
     struct task_struct *task = (void *)bpf_get_current_task();

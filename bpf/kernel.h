@@ -186,7 +186,8 @@ struct css_set {
 };
 
 struct task_struct {
-    int pid, exit_state;
+    int pid, tgid, exit_state;
+    u64 start_time, self_exec_id;
     unsigned int flags;
     char comm[16];
     struct css_set *cgroups;

@@ -8,6 +8,9 @@
 /* Starts a sample of the current task. */
 int space_begin(Space *space);
 
+/* The current process's pid as the sampler sees it, or 0. */
+u32 files_visible_pid(void);
+
 /* 0 if the address is not in executable code. */
 Location space_locate(Space *space, u64 address);
 

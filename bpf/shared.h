@@ -43,7 +43,7 @@ typedef enum {
  * samples look ahead. The others end with END_NONE. */
 enum { SAMPLES_PER_TRACE = 4 };
 
-enum { RECORD_FILE, RECORD_SAMPLE, RECORD_GROUP, RECORD_STACK };
+enum { RECORD_FILE, RECORD_SAMPLE, RECORD_GROUP, RECORD_STACK, RECORD_PROCESS, RECORD_NOTE };
 
 enum { PATH_MAX_BYTES = 1024, NAME_MAX_BYTES = 256, TRACE_MAX_RANGES = 512, BRANCH_MAX_RECORDS = 64 };
 
@@ -110,7 +110,7 @@ enum { WANT_BRANCHES = 1 << SLOTS };
 
 /* A group is the processes of one name in one cgroup. When one command or process is sampled, all is in group 0. */
 typedef struct {
-    __u32 wants;                         /* 1 << slot for each kind of stack, and WANT_BRANCHES */
+    __u32 wants;                         /* 1 << slot for each kind of stack, WANT_BRANCHES, and runtimes */
     __u16 stack_divisor, branch_divisor; /* of the timer's or the branch event's samples, one in so many is kept */
 } GroupPlan;
 
@@ -142,17 +142,24 @@ typedef struct {
 /* In the order of the wire format's StackEnd. */
 typedef enum { WALK_COMPLETE, WALK_NOT_LOADED, WALK_NO_RULE, WALK_UNREADABLE, WALK_TOO_DEEP, WALK_GOES_ON } WalkEnd;
 
-enum { WALK_MAX_FRAMES = 512, WALK_MAX_KERNEL_FRAMES = 127, MAX_COUNTED_STACKS = 32768 };
+enum {
+    WALK_MAX_FRAMES = 512,
+    WALK_MAX_WORDS = 2 * WALK_MAX_FRAMES,
+    WALK_MAX_KERNEL_FRAMES = 127,
+    MAX_COUNTED_STACKS = 32768
+};
 
 /* Sent once, when a stack enters the map that counts it. */
 typedef struct StackRecord {
     __u32 kind;                /* RECORD_STACK */
-    __u16 depth, kernel_depth; /* only depth frames are sent */
+    __u16 depth, kernel_depth; /* in words; only depth are sent */
     __u64 id;                  /* its key in the map: a hash of the rest */
     __u64 group;
     __u32 slot;
-    __u32 end;                     /* WalkEnd */
-    __u64 frames[WALK_MAX_FRAMES]; /* leaf first: kernel addresses, then Locations */
+    __u32 end;                    /* WalkEnd */
+    __u64 process;                /* its key, if there are runtime frames; or 0 */
+    __u64 time_ns;                /* of its first sample, by CLOCK_MONOTONIC */
+    __u64 frames[WALK_MAX_WORDS]; /* leaf first: kernel addresses, then Locations and runtime frames */
 } StackRecord;
 
 /* An off-CPU value is two numbers, so that one atomic addition changes both. The low bits count the threads that are
@@ -213,7 +220,7 @@ typedef struct {
 } UnwindFile;
 
 _Static_assert(sizeof(GroupRecord) == 32 + PATH_MAX_BYTES + 2 * NAME_MAX_BYTES, "no hidden padding");
-_Static_assert(sizeof(StackRecord) == 32 + 8 * WALK_MAX_FRAMES, "no hidden padding");
+_Static_assert(sizeof(StackRecord) == 48 + 8 * WALK_MAX_WORDS, "no hidden padding");
 _Static_assert(sizeof(Controls) == 32 && sizeof(UnwindRule) == 12 && sizeof(UnwindFile) == 12, "no hidden padding");
 _Static_assert(sizeof(FileKey) == 40, "no hidden padding");
 _Static_assert(sizeof(FileRecord) == 72 + PATH_MAX_BYTES + NAME_MAX_BYTES, "no hidden padding");

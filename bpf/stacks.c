@@ -74,7 +74,7 @@ GLOBAL u64 stacks_count(StackRecord *record, u64 value, u64 now_ns)
 {
     if (!record)
         return 0;
-    record->id = hash_in(hash_in(record->id, record->group), record->slot << 8 | record->end);
+    record->id = hash_in(hash_in(record->id, record->group ^ record->process), record->slot << 8 | record->end);
     StackRecord *hashed = record;
     repeat(record->kernel_depth, hash_frame, &hashed);
     u64 id = record->id; /* Linux 6.1 wants a key on the stack */
@@ -111,7 +111,9 @@ INLINE u64 take_stack(void *ctx, StackScratch *own, u32 slot, bool in_kernel, u6
     record->depth = record->kernel_depth = size > 0 ? (u64)size / sizeof(u64) : 0;
     record->group = own->admission.group;
     record->slot = slot;
-    record->id = 0;
+    record->id = record->process = 0;
+    record->time_ns = own->start_ns;
+    own->unwinder.runtime.wanted = own->admission.plan.wants >> WANT_FIRST_RUNTIME;
     unwind_user_stack(&own->unwinder);
     u64 born_ns = stacks_count(record, value, own->start_ns);
     __sync_fetch_and_add(&totals.stack_cost_ns, bpf_ktime_get_ns() - own->start_ns);

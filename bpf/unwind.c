@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #include "unwind.h"
 
+#include "runtimes/dispatch.h"
+
 enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, NO_BLOCK = 1, ALL_KNOWN = 0x1ffff };
+/* A runtime can take steps that record nothing. */
+enum { MAX_STEPS = 4 * WALK_MAX_FRAMES };
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -98,23 +102,20 @@ GLOBAL int unwind_read_block(Unwinder *u, u64 block)
     return true;
 }
 
-/* Fills u->word. */
-INLINE bool unwind_read(Unwinder *u, u64 address)
+/* Fills u->location. */
+GLOBAL int unwind_locate(Unwinder *u)
 {
-    u64 block = address & -sizeof u->block;
-    if (address % sizeof(u64) || (block != u->block_address && !unwind_read_block(u, block)))
-        return false;
-    u->word = u->block[wrap(address / sizeof(u64), BLOCK_WORDS)];
-    return true;
-}
-
-INLINE Location locate(Unwinder *u, u64 address)
-{
+    if (!u)
+        return 0;
+    /* A call can be its function's last instruction, so a return address is looked up one byte earlier. */
+    u64 address = u->reg[DWARF_RIP] - !u->is_exact;
     const Region *last = &u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)];
     if (u->region >= u->space.count || address - last->start >= last->end - last->start)
         u->region = space_find(&u->space, address);
-    return u->region < SPACE_MAX_REGIONS ? region_locate(&u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)], address)
-                                         : 0;
+    u->location = u->region < SPACE_MAX_REGIONS
+                      ? region_locate(&u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)], address)
+                      : 0;
+    return 0;
 }
 
 /* places says where in u->saved each of DWARF's registers is. */
@@ -178,15 +179,12 @@ GLOBAL int unwind_step(Unwinder *u)
 {
     if (!u)
         return WALK_UNREADABLE;
-    /* A call can be its function's last instruction, so a return address is looked up one byte earlier. */
-    Location location = locate(u, u->reg[DWARF_RIP] - !u->is_exact);
+    Location location = u->location;
     if (LOCATION_FILE(location) == FILE_NONE)
         return u->rule.kind == RULE_GUESS ? WALK_NO_RULE : WALK_UNREADABLE;
-    if (u->record.depth >= WALK_MAX_FRAMES)
+    if (unwind_is_full(u))
         return WALK_TOO_DEEP;
-    u64 *frame = &u->record.frames[wrap(u->record.depth++, WALK_MAX_FRAMES)];
-    *frame = location;
-    u->record.id = hash_in(u->record.id, location);
+    u64 *frame = unwind_append(u, location);
     if (!u->known)
         return WALK_NO_RULE;
     if (!find_rule(u, location))
@@ -210,7 +208,11 @@ GLOBAL int unwind_step(Unwinder *u)
 static long take_step(__attribute__((unused)) u64 index, void *context)
 {
     Unwinder *u = *(Unwinder **)context;
-    u->record.end = unwind_step(u);
+    unwind_locate(u);
+    int end = runtimes_step(u);
+    if (end == WALK_NATIVE)
+        end = unwind_step(u);
+    u->record.end = end == WALK_GOES_ON ? end : runtimes_end(u, end);
     if (u->record.end == WALK_GOES_ON)
         return 0;
     return 1;
@@ -232,9 +234,12 @@ GLOBAL int unwind_user_stack(Unwinder *u)
         return 0;
     space_begin(&u->space);
     if ((u16)u->saved[PT_REGS_CS] != USER_64_BIT_SEGMENT)
-        u->space.vdso = u->known = 0;
+        u->space.vdso = u->known = u->runtime.wanted = 0;
     u->block_address = NO_BLOCK;
     u->rule.kind = RULE_REGISTER;
-    repeat(WALK_MAX_FRAMES + 1, take_step, &u);
+    runtimes_begin(u);
+    repeat(MAX_STEPS, take_step, &u);
+    if (u->record.end == WALK_GOES_ON)
+        u->record.end = WALK_TOO_DEEP;
     return 0;
 }

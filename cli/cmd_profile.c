@@ -9,11 +9,12 @@
 #include "cli/remote.h"
 #include "cli/report.h"
 #include "cli/stacks_output.h"
+#include "wire/runtimes.h"
 
 enum { POLL_US = 250000, FLEET_POLL_US_PER_HOST = 200, MOST_FAILED_POLLS = 240, UNSET = G_MININT };
 
 typedef struct {
-    char **services, **hosts, **labels, **events, **profilers;
+    char **services, **hosts, **labels, **events, **profilers, **runtimes;
     int seconds, frequency;
     char *follow, *cancel, *output;
     gboolean all, detach, list, as_json;
@@ -26,6 +27,7 @@ static void options_clear(Options *options)
     g_strfreev(options->labels);
     g_strfreev(options->events);
     g_strfreev(options->profilers);
+    g_strfreev(options->runtimes);
     g_free(options->follow);
     g_free(options->cancel);
     g_free(options->output);
@@ -67,6 +69,7 @@ static json_t *make_request(const Options *options, GError **error)
     set_names(request, "hosts", options->hosts);
     set_names(request, "events", options->events);
     set_names(request, "profilers", options->profilers);
+    set_names(request, "runtimes", options->runtimes);
     if (options->seconds != UNSET)
         json_object_set_new(request, "seconds", json_integer(options->seconds));
     if (options->frequency != UNSET)
@@ -190,6 +193,8 @@ bool cmd_profile(int argc, char **argv, GError **error)
         {"event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &options.events,
          "cpu (default), off-cpu, wall, or counters such as cache-misses", "EVENT,..."},
         {"profiler", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options.profilers, "cpu, off-cpu, wall or branches", "NAME,..."},
+        {"runtimes", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options.runtimes,
+         RUNTIME_CHOICES " (default: as each sampler has it)", "NAME,..."},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "Write the stacks: .svg, .pprof or folded", "FILE"},
         {"detach", 0, 0, G_OPTION_ARG_NONE, &options.detach, "Do not wait", NULL},
         {"list", 0, 0, G_OPTION_ARG_NONE, &options.list, "List the newest jobs", NULL},

@@ -15,6 +15,11 @@ anneal_layer(sampler
         plan.c
         probe.c
         recorder.c
+        runtimes/names.c
+        runtimes/notes.c
+        runtimes/process.c
+        runtimes/runtime.c
+        runtimes/runtimes.c
         services.c
         settings.c
         sink.c

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "wire/counts.h"
 
 struct CodeFile {
@@ -28,8 +29,7 @@ static int open_matching(const char *path, const FileKey *key, bool is_mapping_l
     bool matches = fstat(place, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size == key->size &&
                    status.st_mtim.tv_sec == key->modified_s && status.st_mtim.tv_nsec == key->modified_ns &&
                    (is_mapping_link || (uint32_t)status.st_ino == (uint32_t)key->inode);
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", place);
-    int fd = matches ? open(link, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = matches ? files_reopen(place) : -1;
     close(place);
     return fd;
 }

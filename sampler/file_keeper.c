@@ -13,13 +13,14 @@ struct FileKeeper {
     Probe *probe;
     CodeFiles *files;
     UnwindStore *tables;   /* NULL with no stacks */
+    Runtimes *runtimes;    /* likewise */
     GHashTable *intervals; /* BuildId to the samples that a trace speaks for, where that is not the usual number */
     GArray *missed;        /* FileKey */
     gint64 retired_at, retried_at;
     uint64_t cost_ns;
 };
 
-FileKeeper *file_keeper_new(Probe *probe, bool unwinds)
+FileKeeper *file_keeper_new(Probe *probe, Runtimes *runtimes)
 {
     FileKeeper *keeper = g_new0(FileKeeper, 1);
     keeper->probe = probe;
@@ -27,7 +28,8 @@ FileKeeper *file_keeper_new(Probe *probe, bool unwinds)
     keeper->intervals = g_hash_table_new_full(build_id_hash, build_id_equal, g_free, NULL);
     keeper->missed = g_array_new(FALSE, FALSE, sizeof(FileKey));
     keeper->retired_at = g_get_monotonic_time();
-    if (unwinds) {
+    keeper->runtimes = runtimes;
+    if (runtimes) {
         keeper->tables = unwind_store_new(probe_unwind_maps(probe));
         unwind_store_add(keeper->tables, FILE_VDSO, code_files_use(keeper->files, FILE_VDSO));
     }
@@ -64,8 +66,11 @@ void file_keeper_add(FileKeeper *keeper, const FileRecord *record)
     code_files_add(keeper->files, record->number, file);
     if (code_file_was_missed(file))
         g_array_append_val(keeper->missed, record->key);
-    if (keeper->tables)
+    if (keeper->tables) {
+        /* In this order, so that no stack passes through a runtime's file without its frames. */
+        runtimes_add_file(keeper->runtimes, record->number, file);
         unwind_store_add(keeper->tables, record->number, file);
+    }
     if (!code_file_problem(file))
         set_interval(record->number, file, keeper);
     keeper->cost_ns += cpu_time_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
@@ -97,8 +102,10 @@ static void on_closing(uint32_t number, G_GNUC_UNUSED const CodeFile *file, void
 {
     FileKeeper *keeper = data;
     probe_set_trace_interval(keeper->probe, number, SAMPLES_PER_TRACE);
-    if (keeper->tables)
+    if (keeper->tables) {
         unwind_store_remove(keeper->tables, number);
+        runtimes_remove_file(keeper->runtimes, number);
+    }
 }
 
 void file_keeper_retire(FileKeeper *keeper)

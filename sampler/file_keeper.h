@@ -7,8 +7,8 @@
 
 typedef struct FileKeeper FileKeeper;
 
-/* Borrows the probe. */
-FileKeeper *file_keeper_new(Probe *probe, bool unwinds);
+/* Borrows both. runtimes is NULL if no stacks are taken. */
+FileKeeper *file_keeper_new(Probe *probe, Runtimes *runtimes);
 void file_keeper_free(FileKeeper *keeper);
 
 CodeFiles *file_keeper_files(FileKeeper *keeper);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "wire/heartbeat.h"
+#include "wire/runtimes.h"
 
 enum { MAX_PROBLEMS = 16 };
 
@@ -27,6 +28,7 @@ Order *order_from_settings(const Settings *settings)
     Order *order = order_new();
     order->frequency = settings->frequency;
     order->branches = true;
+    order->runtimes = settings->runtimes;
     order->off_cpu = settings->off_cpu;
     order->stacks = settings->stacks || settings->off_cpu || settings_whole_host(settings);
     for (char **name = settings->counters; name && *name; name++)
@@ -46,6 +48,17 @@ static void add_profiler(Order *order, const char *name)
         order_add_problem(order, "this sampler has no profiler %s", name);
 }
 
+static void choose_runtimes(Order *order, const json_t *names, const Settings *settings)
+{
+    order->chooses_runtimes = json_array_size(names) > 0;
+    order->runtimes = order->chooses_runtimes ? 0 : settings->runtimes;
+    JSON_FOR_EACH (name, names) {
+        g_autoptr(GError) error = NULL;
+        if (!runtime_set_add(&order->runtimes, json_is_string(name) ? json_string_value(name) : "", &error))
+            order_add_problem(order, "%s", error->message);
+    }
+}
+
 Order *order_from_job(json_t *job, const Settings *settings)
 {
     Order *order = order_new();
@@ -60,6 +73,7 @@ Order *order_from_job(json_t *job, const Settings *settings)
     JSON_FOR_EACH (name, profilers) {
         add_profiler(order, json_is_string(name) ? json_string_value(name) : "");
     }
+    choose_runtimes(order, json_object_get(job, "runtimes"), settings);
     JSON_FOR_EACH (name, events) {
         add_counter(order, json_is_string(name) ? json_string_value(name) : "");
     }

@@ -7,8 +7,10 @@ typedef struct {
     uint64_t job; /* 0 for the command line's */
     unsigned frequency;
     bool stacks, branches, off_cpu;
-    GPtrArray *counters; /* names */
-    json_t *selector;    /* an object that may have services and labels, as a job in wire/heartbeat.h; or NULL */
+    uint32_t runtimes;     /* as in wire/runtimes.h */
+    bool chooses_runtimes; /* it is a job that names its own */
+    GPtrArray *counters;   /* names */
+    json_t *selector;      /* an object that may have services and labels, as a job in wire/heartbeat.h; or NULL */
 
     /* The recorder fills in these. It clears what this host turns out to lack from the fields above. */
     uint64_t samples;

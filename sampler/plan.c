@@ -109,9 +109,24 @@ uint32_t plan_wants(const Plan *plan, const Order *order)
     return wants;
 }
 
+/* Jobs that choose runtimes overrule the orders that do not. */
+static uint32_t runtimes_for_service(const Plan *plan, const char *name, GHashTable *labels)
+{
+    uint32_t usual = 0, chosen = 0;
+    bool is_chosen = false;
+    for (guint i = 0; i < plan->orders->len; i++) {
+        const Order *order = plan->orders->pdata[i];
+        if (name && !order_selects(order, name, labels))
+            continue;
+        *(order->chooses_runtimes ? &chosen : &usual) |= order->runtimes;
+        is_chosen |= order->chooses_runtimes;
+    }
+    return name && is_chosen ? chosen : chosen | usual;
+}
+
 GroupPlan plan_for_service(const Plan *plan, const char *name, GHashTable *labels)
 {
-    uint32_t wants = 0;
+    uint32_t wants = runtimes_for_service(plan, name, labels) << WANT_FIRST_RUNTIME;
     unsigned stack_hz = 1, branch_hz = 1;
     for (guint i = 0; i < plan->orders->len; i++) {
         const Order *order = plan->orders->pdata[i];

@@ -4,6 +4,7 @@
 #include <bpf_shared.h>
 
 #include "sampler/events.h"
+#include "sampler/runtimes/runtimes.h"
 #include "sampler/unwind/store.h"
 #include "wire/batch.h"
 
@@ -43,7 +44,8 @@ SampleSource probe_source(const Probe *probe);
 /* What gives the SampleRecords. */
 const Event *probe_event(const Probe *probe);
 const Totals *probe_totals(const Probe *probe);
-/* These two need the stacks option. */
+/* These three need the stacks option. */
+RuntimeMaps probe_runtime_maps(const Probe *probe);
 UnwindMaps probe_unwind_maps(const Probe *probe);
 int probe_stack_map(const Probe *probe);
 

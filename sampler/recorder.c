@@ -23,6 +23,7 @@ struct Recorder {
     FileKeeper *files;
     Services *services;
     StackCounts *stack_counts; /* NULL with no stacks */
+    Runtimes *runtimes;        /* likewise */
     KernelSymbols *symbols;
     Telemetry *telemetry; /* NULL unless the whole host is sampled */
     Summary summary;
@@ -79,7 +80,14 @@ static void on_record(const void *record, size_t size, void *data)
         services_add_group(recorder->services, record);
         break;
     case RECORD_STACK:
+        record = runtimes_name_stack(recorder->runtimes, record, &size);
         stack_counts_add(recorder->stack_counts, record, size);
+        break;
+    case RECORD_PROCESS:
+        runtimes_add_process(recorder->runtimes, record);
+        break;
+    case RECORD_NOTE:
+        runtimes_add_note(recorder->runtimes, record);
         break;
     default:
         on_sample(recorder, record);
@@ -130,7 +138,8 @@ Recorder *recorder_new(const Settings *settings, bool stacks, GError **error)
     recorder->probe = best_probe(recorder, stacks, error);
     if (!recorder->probe)
         return NULL;
-    recorder->files = file_keeper_new(recorder->probe, stacks);
+    recorder->runtimes = stacks ? runtimes_new(probe_runtime_maps(recorder->probe)) : NULL;
+    recorder->files = file_keeper_new(recorder->probe, recorder->runtimes);
     recorder->services = services_new(settings, recorder->probe);
     recorder->stack_counts = stacks ? stack_counts_new(probe_stack_map(recorder->probe)) : NULL;
     recorder->symbols = kernel_symbols_new();
@@ -148,6 +157,7 @@ void recorder_free(Recorder *recorder)
     services_free(recorder->services);
     plan_free(recorder->plan);
     file_keeper_free(recorder->files);
+    runtimes_free(recorder->runtimes);
     stack_counts_free(recorder->stack_counts);
     kernel_symbols_free(recorder->symbols);
     telemetry_free(recorder->telemetry);
@@ -196,6 +206,8 @@ static void add_losses(Recorder *recorder, Batch *batch)
     }
     recorder->reported = now;
     recorder->strays = (Totals){0};
+    if (recorder->runtimes)
+        runtimes_add_notices(recorder->runtimes, batch->notices);
 }
 
 static void send_batch(Recorder *recorder, Sink *sink, Batch *batch, uint64_t end_ns)
@@ -288,6 +300,8 @@ void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned t
         stop(recorder, sink, keep_waits);
     begin_window(recorder);
     recorder->plan = plan_start(recorder->probe, orders, throttle);
+    if (recorder->runtimes)
+        runtimes_switch(recorder->runtimes, plan_for_service(recorder->plan, NULL, NULL).wants >> WANT_FIRST_RUNTIME);
     recorder->cpus_deadline = g_get_monotonic_time() + FOLLOW_CPUS_EVERY;
     services_follow_plan(recorder->services, recorder->plan);
 }
@@ -296,6 +310,8 @@ void recorder_poll(Recorder *recorder, Sink *sink)
 {
     probe_read(recorder->probe);
     file_keeper_retry(recorder->files);
+    if (recorder->runtimes)
+        runtimes_poll(recorder->runtimes);
     if (recorder->stack_counts && stack_counts_is_full(recorder->stack_counts))
         drain_stacks(recorder, true);
     gint64 now = g_get_monotonic_time();

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "wire/heartbeat.h"
+#include "wire/runtimes.h"
 
 enum { MAX_FREQUENCY = 20000, MAX_INTERVAL_S = 3600, MAX_JOB_S = 7 * 24 * 3600, MAX_SPOOL_MB = 1 << 20 };
 /* Two labels are the sampler's own. */
@@ -39,6 +40,17 @@ static bool choose_sources(Settings *settings, const char *branches, GError **er
         }
     }
     return misuse(error, "--branches takes auto, hardware, lookahead or off, not '%s'", branches);
+}
+
+static bool choose_runtimes(Settings *settings, char **lists, GError **error)
+{
+    g_autofree char *joined = lists ? g_strjoinv(",", lists) : g_strdup("all");
+    g_auto(GStrv) names = g_strsplit(*joined ? joined : " ", ",", -1);
+    for (char **name = names; *name; name++) {
+        if (!runtime_set_add(&settings->runtimes, *name, error))
+            return false;
+    }
+    return true;
 }
 
 static bool check_range(const char *option, int value, int most, GError **error)
@@ -93,6 +105,7 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
     settings->pid = G_MININT;
     settings->check = argv[0] && g_strcmp0(argv[1], "check") == 0;
     g_autofree char *branches = NULL;
+    g_auto(GStrv) runtimes = NULL;
     const GOptionEntry entries[] = {
         {"service", 0, 0, G_OPTION_ARG_STRING, &settings->service, "What is running (the program's name)", "NAME"},
         {"label", 0, 0, G_OPTION_ARG_STRING_ARRAY, &settings->labels, "A label to select by; repeatable", "KEY=VALUE"},
@@ -105,6 +118,7 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
         {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &settings->off_cpu, "Take stacks of waiting too", NULL},
         {"event", 'e', 0, G_OPTION_ARG_STRING_ARRAY, &settings->counters, "Take stacks on a counter; repeatable",
          "NAME"},
+        {"runtimes", 0, 0, G_OPTION_ARG_STRING_ARRAY, &runtimes, "In stacks: " RUNTIME_CHOICES " (all)", "NAME,..."},
         {"spool", 0, 0, G_OPTION_ARG_FILENAME, &settings->spool, "Where batches wait for the server", "DIR"},
         {"spool-size", 0, 0, G_OPTION_ARG_INT, &settings->spool_mb, "The most that may wait (256)", "MB"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings->cgroup, "Host: only this cgroup and those in it", "PATH"},
@@ -137,7 +151,7 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
         return misuse(error, "%s", cause->message);
     return settings->version ||
            (settle_pid(settings, error) && choose_sources(settings, branches ? branches : "auto", error) &&
-            check(settings, error));
+            choose_runtimes(settings, runtimes, error) && check(settings, error));
 }
 
 GHashTable *settings_labels(const Settings *settings)

@@ -15,7 +15,8 @@ typedef struct {
     char **command;
     gboolean stacks, off_cpu;
     char **counters;
-    char *spool; /* NULL: the default */
+    uint32_t runtimes; /* as in wire/runtimes.h */
+    char *spool;       /* NULL: the default */
     int spool_mb;
 
     /* For a whole host only. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sampler/runtimes/names.h"
 #include "wire/batch.h"
 
 _Static_assert((int)WALK_MAX_FRAMES <= STACK_MAX_DEPTH && (int)WALK_GOES_ON == STACK_ENDS &&
@@ -48,6 +49,11 @@ static void add_user_frames(Frames *out, Stacks *stacks, const StackRecord *reco
     uint32_t module = 0;
     for (unsigned i = record->kernel_depth; i < record->depth; i++) {
         Location location = record->frames[i];
+        if (IS_RUNTIME_WORD(location)) {
+            out->frames[out->depth++] =
+                stacks_named_frame(stacks, RUNTIME_WORD_KIND(location), frame_name_in(record, location));
+            continue;
+        }
         const CodeFile *file = code_files_use(files, LOCATION_FILE(location));
         uint64_t address = file && !code_file_problem(file) ? code_file_address(file, LOCATION_OFFSET(location)) : 0;
         if (!address) {

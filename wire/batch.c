@@ -77,6 +77,7 @@ Batch *batch_new(void)
     batch->telemetry = g_array_new(FALSE, FALSE, sizeof(Reading));
     g_array_set_clear_func(batch->telemetry, reading_clear);
     batch->cpu_model = g_strdup("");
+    batch->notices = g_ptr_array_new_with_free_func(g_free);
     return batch;
 }
 
@@ -95,6 +96,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->jobs);
     g_array_unref(batch->telemetry);
     g_free(batch->cpu_model);
+    g_ptr_array_unref(batch->notices);
     g_free(batch);
 }
 

@@ -12,6 +12,7 @@ enum {
     BATCH_MAX_UNPACKED_BYTES = 64 << 20, /* as protobuf */
     BATCH_MAX_BINARIES = 10000,
     BATCH_MAX_LABELS = 64, /* also the most reasons in a tally */
+    BATCH_MAX_NOTICES = 32,
     BATCH_MAX_TEXT = 4096, /* bytes in any one string */
 };
 
@@ -68,6 +69,7 @@ typedef struct {
     /* Once a window, a whole-host sampler sends these two in a batch of their own, whose service is empty. */
     GArray *telemetry; /* Reading */
     char *cpu_model;
+    GPtrArray *notices; /* text: why a runtime that is being sampled on the host shows only native frames */
 } Batch;
 
 /* An empty batch with a fresh id. */

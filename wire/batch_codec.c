@@ -59,6 +59,8 @@ GBytes *batch_encode(const Batch *batch)
     message.n_jobs = batch->jobs->len;
     message.jobs = (uint64_t *)batch->jobs->data;
     message.cpu_model = batch->cpu_model;
+    message.n_notices = batch->notices->len;
+    message.notices = (char **)batch->notices->pdata;
     message.telemetry = arena_array(arena, message.n_telemetry = batch->telemetry->len, sizeof(void *));
     for (guint i = 0; i < batch->telemetry->len; i++) {
         message.telemetry[i] = arena_message(arena, &pb__reading__descriptor);
@@ -148,6 +150,7 @@ static bool read_header(Batch *batch, const Pb__Batch *message, GError **error)
 static bool read_host_facts(Batch *batch, const Pb__Batch *message, GError **error)
 {
     if (!check_limit("jobs", message->n_jobs, BATCH_MAX_LABELS, error) ||
+        !check_limit("notices", message->n_notices, BATCH_MAX_NOTICES, error) ||
         !check_limit("readings", message->n_telemetry, BATCH_MAX_LABELS, error))
         return false;
     g_array_append_vals(batch->jobs, message->jobs, message->n_jobs);
@@ -157,6 +160,11 @@ static bool read_host_facts(Batch *batch, const Pb__Batch *message, GError **err
         if (!isfinite(message->telemetry[i]->value))
             return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its reading %zu is not a number", i);
         batch_add_reading(batch, message->telemetry[i]->name, message->telemetry[i]->value);
+    }
+    for (size_t i = 0; i < message->n_notices; i++) {
+        if (!check_text(message->notices[i], error))
+            return false;
+        g_ptr_array_add(batch->notices, g_strdup(message->notices[i]));
     }
     return read_text(&batch->cpu_model, message->cpu_model, error);
 }

@@ -27,6 +27,8 @@
  *               an empty selector matches all. id is a positive integer. A sampler runs an id once, for that many
  *               seconds from when it first sees it, and cancels a running job that is no longer listed.
  *               profilers are "cpu", "branches" and "off-cpu"; events are counters. With neither, it means "cpu".
+ *               A job may have runtimes: [NAME] (wire/runtimes.h). For what it selects, and while it runs, they replace
+ *               the sampler's --runtimes.
  *   branches    [{build_id, appetite}]: a factor on the usual amount of branch records from that build, from
  *               APPETITE_LEAST (saturated) to APPETITE_MOST (hungry). A build that is not listed gets 1.
  *   upload      [BUILD-ID]: of the request's binaries, those that this host is to send, each as the body of

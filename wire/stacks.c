@@ -14,6 +14,39 @@ const char *stack_end_name(StackEnd end)
     return names[end];
 }
 
+const char *frame_kind_runtime(FrameKind kind)
+{
+    static const char *const names[FRAME_KINDS] = {
+        [FRAME_PYTHON] = "python", [FRAME_JAVA] = "java", [FRAME_JAVASCRIPT] = "javascript", [FRAME_JIT] = "jit"};
+    return names[kind];
+}
+
+static void append_line(GString *name, const char *text, size_t length)
+{
+    g_string_append_len(name, text, (gssize)length);
+    char *end = name->str + name->len;
+    for (char *at = end - length; (at = memchr(at, '\n', end - at));)
+        *at = ' ';
+    g_string_append_c(name, '\n');
+}
+
+void source_place_append(GString *name, const char *function, const char *file, uint32_t line)
+{
+    enum { MAX_FUNCTION_BYTES = 512, MAX_FILE_BYTES = 256 };
+    size_t file_length = strlen(file), kept = MIN(file_length, MAX_FILE_BYTES);
+    append_line(name, function, strnlen(function, MAX_FUNCTION_BYTES));
+    append_line(name, file + file_length - kept, kept);
+    char digits[sizeof "4294967295"];
+    g_string_append_len(name, digits, g_snprintf(digits, sizeof digits, "%u", line));
+}
+
+SourcePlace source_place_of(const char *name)
+{
+    const char *function_end = strchrnul(name, '\n'), *file = function_end + (*function_end != '\0');
+    const char *file_end = strchrnul(file, '\n');
+    return (SourcePlace){name, file, function_end - name, file_end - file, (uint32_t)strtoul(file_end, NULL, 10)};
+}
+
 static guint frame_hash(gconstpointer key)
 {
     const StackFrame *frame = key;
@@ -104,6 +137,10 @@ uint32_t stacks_native_frame(Stacks *stacks, uint32_t module, uint64_t address)
 
 uint32_t stacks_named_frame(Stacks *stacks, FrameKind kind, const char *name)
 {
+    gpointer number;
+    if (g_hash_table_lookup_extended(stacks->frame_numbers, &(StackFrame){.kind = kind, .name = (char *)name}, NULL,
+                                     &number))
+        return GPOINTER_TO_UINT(number);
     g_autofree char *valid = NULL;
     batch_set_text(&valid, name);
     return intern_frame(stacks, (StackFrame){.kind = kind, .name = valid});

@@ -14,8 +14,28 @@ typedef enum {
     FRAME_NATIVE = 0, /* an address in a module */
     FRAME_KERNEL = 1, /* a kernel function, named on the host */
     FRAME_NAMED = 2,  /* other code that only the host can name, such as "[jit]" */
+    /* The names of these are SourcePlaces. */
+    FRAME_PYTHON = 3,
+    FRAME_JAVA = 4,
+    FRAME_JAVASCRIPT = 5,
+    FRAME_JIT = 6, /* of any other runtime, by its perf map or jitdump */
     FRAME_KINDS,
 } FrameKind;
+
+/* "python", "java", "javascript" or "jit"; NULL for the other kinds. */
+const char *frame_kind_runtime(FrameKind kind);
+
+/* As a frame's name, it is the function, the file and the line number, with a newline between each two. */
+typedef struct {
+    const char *function, *file; /* in the name, so not ended by a NUL */
+    size_t function_length, file_length;
+    uint32_t line; /* 0 if unknown */
+} SourcePlace;
+
+/* Keeps the start of a very long function's name, and the end of a very long path. */
+void source_place_append(GString *name, const char *function, const char *file, uint32_t line);
+/* Takes any text. */
+SourcePlace source_place_of(const char *name);
 
 typedef enum {
     STACK_COMPLETE = 0,   /* it reaches its thread's root */

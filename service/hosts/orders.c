@@ -6,6 +6,7 @@
 #include "service/state.h"
 #include "storage/orders.h"
 #include "wire/heartbeat.h"
+#include "wire/runtimes.h"
 
 enum { DEFAULT_SECONDS = 30, MAX_SECONDS = 86400, DEFAULT_FREQUENCY = 99, MAX_FREQUENCY = 10000, MAX_LABELS = 64 };
 
@@ -71,19 +72,34 @@ static bool add_work(json_t *order, const json_t *wanted_profilers, const json_t
     return true;
 }
 
+static bool add_runtimes(json_t *order, const json_t *wanted, GError **error)
+{
+    g_autoptr(json_t) runtimes = json_array();
+    JSON_FOR_EACH (name, wanted) {
+        if (!runtime_set_add(&(uint32_t){0}, json_string_value(name), error))
+            return false;
+        g_autofree char *lower = g_strstrip(g_ascii_strdown(json_string_value(name), -1));
+        add_once(runtimes, lower);
+    }
+    if (json_array_size(runtimes))
+        json_object_set(order, "runtimes", runtimes);
+    return true;
+}
+
 json_t *order_check(const json_t *request, GError **error)
 {
     json_int_t seconds = DEFAULT_SECONDS, frequency = DEFAULT_FREQUENCY;
-    json_t *services = NULL, *hosts = NULL, *labels = NULL, *events = NULL, *profilers = NULL;
+    json_t *services = NULL, *hosts = NULL, *labels = NULL, *events = NULL, *profilers = NULL, *runtimes = NULL;
     json_error_t problem;
-    if (json_unpack_ex((json_t *)request, &problem, JSON_STRICT, "{s?I, s?I, s?o, s?o, s?o, s?o, s?o}", "seconds",
+    if (json_unpack_ex((json_t *)request, &problem, JSON_STRICT, "{s?I, s?I, s?o, s?o, s?o, s?o, s?o, s?o}", "seconds",
                        &seconds, "frequency", &frequency, "services", &services, "hosts", &hosts, "labels", &labels,
-                       "events", &events, "profilers", &profilers) != 0) {
+                       "events", &events, "profilers", &profilers, "runtimes", &runtimes) != 0) {
         error_set(error, ANNEAL_ERROR_USAGE, REMEDY, "the job is malformed: %s", problem.text);
     } else if (!is_list_of_names(services) || !is_list_of_names(hosts) || !is_list_of_names(events) ||
-               !is_list_of_names(profilers) || !is_map_of_text(labels)) {
+               !is_list_of_names(profilers) || !is_list_of_names(runtimes) || !is_map_of_text(labels)) {
         error_set(error, ANNEAL_ERROR_USAGE, REMEDY,
-                  "services, hosts, events and profilers are lists of names, and labels maps at most %d keys to text",
+                  "services, hosts, events, profilers and runtimes are lists of names, and labels maps at most %d keys "
+                  "to text",
                   MAX_LABELS);
     } else if (seconds < 1 || seconds > MAX_SECONDS || frequency < 1 || frequency > MAX_FREQUENCY) {
         error_set(error, ANNEAL_ERROR_USAGE, NULL, "a job runs for 1 to %d seconds, at 1 to %d Hz", MAX_SECONDS,
@@ -94,7 +110,9 @@ json_t *order_check(const json_t *request, GError **error)
         json_array_extend(json_object_get(order, "services"), services);
         json_array_extend(json_object_get(order, "hosts"), hosts);
         json_object_update(json_object_get(order, "labels"), labels);
-        return add_work(order, profilers, events, error) ? g_steal_pointer(&order) : NULL;
+        return add_work(order, profilers, events, error) && add_runtimes(order, runtimes, error)
+                   ? g_steal_pointer(&order)
+                   : NULL;
     }
     return NULL;
 }

@@ -25,6 +25,7 @@ typedef struct {
     /* At least one: the innermost inlined function first, and last the one that they are inlined in. */
     const PlaceLine *lines;
     uint32_t line_count;
+    const char *runtime; /* "python", "java", "javascript" or "jit"; NULL for any other code */
 } Place;
 
 typedef struct {

@@ -72,6 +72,21 @@ static bool open_index(Service *service, const char *build_id, int scope, HeldIn
            (*held || host_uploads_open(service, build_id, scope, held, error));
 }
 
+/* A runtime stands in for a binary. */
+static Place name_in_runtime(Naming *naming, const StackFrame *frame)
+{
+    SourcePlace source = source_place_of(frame->name);
+    const char *runtime = frame_kind_runtime(frame->kind);
+    g_autofree char *path = g_strdup_printf("[%s]", runtime);
+    g_autofree char *function =
+        source.function_length ? g_strndup(source.function, source.function_length) : g_strdup(path);
+    g_autofree char *file = g_strndup(source.file, source.file_length);
+    Place place = {strcmp(function, path) == 0 ? PLACE_UNNAMED : PLACE_USER, keep(naming, path), .build_id = "",
+                   .runtime = runtime};
+    *add_lines(naming, &place, 1) = (PlaceLine){keep(naming, function), keep(naming, file), .line = source.line};
+    return place;
+}
+
 /* For each module, a GArray of the numbers of its frames. Names the other frames. */
 static GPtrArray *sort_frames(Naming *naming, const Stacks *stacks)
 {
@@ -82,6 +97,10 @@ static GPtrArray *sort_frames(Naming *naming, const Stacks *stacks)
         const StackFrame *frame = stacks->frames->pdata[i];
         if (!frame->name) {
             g_array_append_val(by_module->pdata[frame->module], i);
+            continue;
+        }
+        if (frame_kind_runtime(frame->kind)) {
+            naming->places[i] = name_in_runtime(naming, frame);
             continue;
         }
         bool is_kernel = frame->kind == FRAME_KERNEL;

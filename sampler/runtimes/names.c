@@ -1,0 +1,36 @@
+#include "sampler/runtimes/names.h"
+
+#include <string.h>
+
+void frame_names_begin(FrameNames *names, const StackRecord *record)
+{
+    memcpy(&names->record, record, offsetof(StackRecord, frames) + record->kernel_depth * sizeof(Location));
+    names->record.depth = record->kernel_depth;
+    g_string_truncate(names->text, 0);
+}
+
+void frame_names_add_location(FrameNames *names, Location location)
+{
+    if (names->record.depth < WALK_MAX_FRAMES)
+        names->record.frames[names->record.depth++] = location;
+    else
+        names->record.end = WALK_TOO_DEEP;
+}
+
+void frame_names_add(FrameNames *names, const char *function, const char *file, uint32_t line)
+{
+    bool has_room = names->record.depth < WALK_MAX_FRAMES;
+    frame_names_add_location(names, RUNTIME_WORD(names->kind, names->text->len));
+    if (has_room) {
+        source_place_append(names->text, function, file, line);
+        g_string_append_c(names->text, '\0');
+    }
+}
+
+const StackRecord *frame_names_finish(FrameNames *names, size_t *size)
+{
+    size_t record_size = offsetof(StackRecord, frames) + names->record.depth * sizeof(Location);
+    g_string_prepend_len(names->text, (const char *)&names->record, (gssize)record_size);
+    *size = names->text->len;
+    return (const StackRecord *)names->text->str;
+}

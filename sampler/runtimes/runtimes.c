@@ -1,0 +1,276 @@
+#include "sampler/runtimes/runtimes.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "sampler/runtimes/runtime.h"
+#include "wire/batch.h"
+
+/* NULL where there is nothing to do. */
+static const Runtime *const modules[RUNTIMES] = {
+    [RUNTIME_PYTHON] = NULL,
+
+    [RUNTIME_GO] = NULL,
+
+    [RUNTIME_JAVA] = NULL,
+
+    [RUNTIME_NODE] = NULL,
+
+    [RUNTIME_PERF_MAP] = NULL,
+};
+
+static const gint64 POLL_EVERY = 100 * G_TIME_SPAN_MILLISECOND;
+static const gint64 LONGEST_PAUSE = 30 * G_TIME_SPAN_SECOND;
+static const gint64 FORGET_AFTER = 2 * G_TIME_SPAN_MINUTE;
+
+typedef struct {
+    RuntimeKind kind; /* RUNTIMES if it concerns them all */
+    char text[];
+} Problem;
+
+/* A process that the kernel has announced. */
+typedef struct {
+    uint64_t key;
+    uint32_t wanted; /* the runtimes that it was offered to */
+    Problem *problem;
+
+    /* While no module is attached. The kernel is made to announce it again after each pause. */
+    gint64 offered_at, pause;
+    bool is_awaited;
+
+    Process *process;
+    void *attached;
+    RuntimeFacts facts;
+    bool has_ended;
+} Known;
+
+struct Runtimes {
+    RuntimeMaps maps;
+    uint32_t wanted;
+    GHashTable *processes;     /* key to Known */
+    GHashTable *file_problems; /* number to Problem */
+    GHashTable *said;          /* the problems' texts that have been printed */
+    Notes *notes;
+    FrameNames names;
+    gint64 polled_at;
+};
+
+static void known_free(gpointer data)
+{
+    Known *known = data;
+    if (known->attached && modules[known->facts.runtime]->detach)
+        modules[known->facts.runtime]->detach(known->attached);
+    process_free(known->process);
+    g_free(known->problem);
+    g_free(known);
+}
+
+Runtimes *runtimes_new(RuntimeMaps maps)
+{
+    Runtimes *runtimes = g_new0(Runtimes, 1);
+    runtimes->maps = maps;
+    runtimes->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
+    runtimes->file_problems = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    runtimes->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    runtimes->notes = notes_new();
+    runtimes->names.text = g_string_new(NULL);
+    return runtimes;
+}
+
+void runtimes_free(Runtimes *runtimes)
+{
+    if (!runtimes)
+        return;
+    g_hash_table_unref(runtimes->processes);
+    g_hash_table_unref(runtimes->file_problems);
+    g_hash_table_unref(runtimes->said);
+    notes_free(runtimes->notes);
+    g_string_free(runtimes->names.text, TRUE);
+    g_free(runtimes);
+}
+
+static bool matters(const Runtimes *runtimes, const Problem *problem)
+{
+    return problem && (problem->kind == RUNTIMES || runtimes->wanted >> problem->kind & 1);
+}
+
+static Problem *problem_new(Runtimes *runtimes, RuntimeKind kind, const GError *error)
+{
+    g_autofree char *text = NULL;
+    batch_set_text(&text, error->message);
+    Problem *problem = g_malloc(sizeof *problem + strlen(text) + 1);
+    problem->kind = kind;
+    memcpy(problem->text, text, strlen(text) + 1);
+    if (matters(runtimes, problem) && g_hash_table_size(runtimes->said) < BATCH_MAX_NOTICES &&
+        g_hash_table_add(runtimes->said, g_steal_pointer(&text)))
+        log_message("native frames only: %s", problem->text);
+    return problem;
+}
+
+void runtimes_add_file(Runtimes *runtimes, uint32_t number, const CodeFile *file)
+{
+    if (code_file_problem(file) || code_file_image(file)->machine != EM_X86_64 || !code_file_image(file)->is_64_bit)
+        return;
+    g_autoptr(Elf) elf = elf_file_from_fd(code_file_fd(file), NULL);
+    for (RuntimeKind kind = 0; elf && kind < RUNTIMES; kind++) {
+        g_autoptr(GError) error = NULL;
+        RuntimeFacts facts = {.runtime = kind, .file = number};
+        if (modules[kind] && modules[kind]->examine)
+            facts.state = modules[kind]->examine(elf, code_file_image(file), &facts, &error);
+        if (error) {
+            g_prefix_error(&error, "%s: ", code_file_path(file));
+            g_hash_table_insert(runtimes->file_problems, GUINT_TO_POINTER(number), problem_new(runtimes, kind, error));
+        }
+        if (facts.state != FACTS_NONE) {
+            bpf_map_update_elem(runtimes->maps.files, &number, &facts, BPF_ANY);
+            return;
+        }
+    }
+}
+
+void runtimes_remove_file(Runtimes *runtimes, uint32_t number)
+{
+    bpf_map_delete_elem(runtimes->maps.files, &number);
+    g_hash_table_remove(runtimes->file_problems, GUINT_TO_POINTER(number));
+}
+
+static void offer(Runtimes *runtimes, Known *known)
+{
+    for (RuntimeKind kind = 0; !known->attached && kind < RUNTIMES; kind++) {
+        g_autoptr(GError) error = NULL;
+        known->facts = (RuntimeFacts){.runtime = kind, .state = FACTS_READY};
+        if (known->wanted >> kind & 1 && modules[kind] && modules[kind]->attach)
+            known->attached = modules[kind]->attach(known->process, &known->facts, &error);
+        if (error && !known->problem && process_is_alive(known->process))
+            known->problem = problem_new(runtimes, kind, error);
+    }
+    process_forget_mappings(known->process);
+    if (known->attached)
+        bpf_map_update_elem(runtimes->maps.processes, &known->key, &known->facts, BPF_ANY);
+    else
+        g_clear_pointer(&known->process, process_free);
+}
+
+void runtimes_add_process(Runtimes *runtimes, const ProcessRecord *record)
+{
+    Known *known = g_hash_table_lookup(runtimes->processes, &record->process);
+    if (!known) {
+        known = g_memdup2(&(Known){.key = record->process}, sizeof *known);
+        g_hash_table_insert(runtimes->processes, &known->key, known);
+    }
+    if (known->attached)
+        return;
+    known->wanted = record->wanted;
+    known->offered_at = g_get_monotonic_time();
+    known->pause = CLAMP(2 * known->pause, POLL_EVERY, LONGEST_PAUSE);
+    known->is_awaited = false;
+    g_clear_pointer(&known->problem, g_free);
+    g_autoptr(GError) error = NULL;
+    known->process = process_open((int)record->pid, &error);
+    if (known->process)
+        offer(runtimes, known);
+    else if (error)
+        known->problem = problem_new(runtimes, RUNTIMES, error);
+}
+
+void runtimes_add_note(Runtimes *runtimes, const NoteRecord *record)
+{
+    if (notes_add(runtimes->notes, record))
+        ++*runtimes->maps.note_generation;
+}
+
+static void name_frame(Runtimes *runtimes, const StackRecord *record, const Known *known, const __u64 words[2])
+{
+    RuntimeKind kind = RUNTIME_WORD_KIND(words[0]);
+    RuntimeFrame frame = {words[0] & RUNTIME_DETAIL_MASK, words[1], record->time_ns,
+                          known && known->facts.runtime == kind ? known->attached : NULL, runtimes->notes};
+    FrameNames *names = &runtimes->names;
+    names->kind = modules[kind]->frame_kind;
+    if (!modules[kind]->name(&frame, names)) {
+        g_autofree char *unknown = g_strdup_printf("[%s]", frame_kind_runtime(names->kind));
+        frame_names_add(names, unknown, "", 0);
+    }
+}
+
+const StackRecord *runtimes_name_stack(Runtimes *runtimes, const StackRecord *record, size_t *size)
+{
+    if (!record->process)
+        return record;
+    const Known *known = g_hash_table_lookup(runtimes->processes, &record->process);
+    frame_names_begin(&runtimes->names, record);
+    for (unsigned i = record->kernel_depth; i < record->depth; i++) {
+        if (IS_RUNTIME_WORD(record->frames[i]))
+            name_frame(runtimes, record, known, &record->frames[i++]);
+        else
+            frame_names_add_location(&runtimes->names, record->frames[i]);
+    }
+    return frame_names_finish(&runtimes->names, size);
+}
+
+static bool forget_in_kernel(const Runtimes *runtimes, const Known *known)
+{
+    bpf_map_delete_elem(runtimes->maps.processes, &known->key);
+    return true;
+}
+
+/* Returns whether to forget it. One that has ended is kept for a further round, until its last stacks have been read.
+ */
+static gboolean attend(G_GNUC_UNUSED gpointer key, gpointer value, gpointer data)
+{
+    const Runtimes *runtimes = data;
+    Known *known = value;
+    if (!known->attached) {
+        gint64 waited = runtimes->polled_at - known->offered_at;
+        if (!known->is_awaited && waited >= known->pause)
+            known->is_awaited = forget_in_kernel(runtimes, known);
+        return known->is_awaited && waited > FORGET_AFTER;
+    }
+    if (known->has_ended)
+        return forget_in_kernel(runtimes, known);
+    known->has_ended = !process_is_alive(known->process);
+    const Runtime *module = modules[known->facts.runtime];
+    if (module->refresh && module->refresh(known->attached, &known->facts))
+        bpf_map_update_elem(runtimes->maps.processes, &known->key, &known->facts, BPF_EXIST);
+    return false;
+}
+
+void runtimes_poll(Runtimes *runtimes)
+{
+    gint64 now = g_get_monotonic_time();
+    if (now - runtimes->polled_at < POLL_EVERY)
+        return;
+    runtimes->polled_at = now;
+    g_hash_table_foreach_remove(runtimes->processes, attend, runtimes);
+}
+
+/* A module that is asked earlier, or at all, may be switched on now. */
+static gboolean may_get_another_module(G_GNUC_UNUSED gpointer key, gpointer value, gpointer data)
+{
+    const Runtimes *runtimes = data;
+    const Known *known = value;
+    return runtimes->wanted & ~known->wanted && forget_in_kernel(runtimes, known);
+}
+
+void runtimes_switch(Runtimes *runtimes, uint32_t wanted)
+{
+    runtimes->wanted = wanted;
+    g_hash_table_foreach_remove(runtimes->processes, may_get_another_module, runtimes);
+}
+
+static void add_notice(const Runtimes *runtimes, const Problem *problem, GPtrArray *notices)
+{
+    if (matters(runtimes, problem) && notices->len < BATCH_MAX_NOTICES &&
+        !g_ptr_array_find_with_equal_func(notices, problem->text, g_str_equal, NULL))
+        g_ptr_array_add(notices, g_strdup(problem->text));
+}
+
+void runtimes_add_notices(const Runtimes *runtimes, GPtrArray *notices)
+{
+    GHashTableIter iter;
+    gpointer value;
+    for (g_hash_table_iter_init(&iter, runtimes->file_problems); g_hash_table_iter_next(&iter, NULL, &value);)
+        add_notice(runtimes, value, notices);
+    for (g_hash_table_iter_init(&iter, runtimes->processes); g_hash_table_iter_next(&iter, NULL, &value);)
+        add_notice(runtimes, ((const Known *)value)->problem, notices);
+}
