@@ -11,4 +11,5 @@ anneal_layer(base
         http_error.c
         log.c
         spelling.c
+        terms.c
     PACKAGES glib-2.0 jansson libcurl libelf libsodium)

@@ -132,7 +132,7 @@ int sample_hardware(struct bpf_perf_event_data *ctx)
     Scratch *own = admitted_scratch();
     if (!own)
         return 0;
-    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip) / SAMPLES_PER_TRACE);
+    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip) * controls.branch_boost / SAMPLES_PER_TRACE);
     if (!own->speaks_for)
         return send_plain_sample(ctx, own, END_NONE);
     SampleRecord *record = &own->record;

@@ -129,7 +129,8 @@ typedef struct {
     __u64 stack_period_ns, branch_period_ns;
     GroupPlan first_plan; /* for a group that the sampler has yet to hear of */
     __u32 off_cpu_divisor;
-    __u8 whole_host, within_cgroup, has_appetites, padding;
+    __u8 whole_host, within_cgroup, has_appetites;
+    __u8 branch_boost; /* hardware samples come this many times as often as was ordered */
 } Controls;
 
 /* Totals since the programs were loaded. */

@@ -1,13 +1,7 @@
+#include "base/terms.h"
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/stacks_output.h"
-
-/* An option that may be repeated, as one list of terms. */
-static void add_terms(GString *path, const char *name, char **terms)
-{
-    g_autofree char *joined = terms ? g_strjoinv(",", terms) : NULL;
-    http_query_add(path, name, joined);
-}
 
 bool cmd_stacks(int argc, char **argv, GError **error)
 {
@@ -49,7 +43,8 @@ bool cmd_stacks(int argc, char **argv, GError **error)
     GString *path = g_string_new("/v1/stacks");
     for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++)
         http_query_add(path, parameters[i][0], parameters[i][1]);
-    add_terms(path, "select", labels);
-    add_terms(path, "base", base);
+    g_autofree char *label_list = terms_join(labels), *base_list = base ? g_strjoinv(",", base) : NULL;
+    http_query_add(path, "select", label_list);
+    http_query_add(path, "base", base_list);
     return stacks_output(client, path, format, output, error);
 }

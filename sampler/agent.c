@@ -14,6 +14,8 @@
 #include "sampler/recorder.h"
 #include "sampler/uploader.h"
 
+enum { JOB_POLL_MS = 250 };
+
 typedef struct {
     const Settings *settings;
     Sink *sink;
@@ -128,12 +130,15 @@ static void receive_heartbeat(Agent *agent)
     file_keeper_set_appetites(keeper, json_object_get(reply, "branches"));
     if (agent->uploader)
         uploader_send(agent->uploader, file_keeper_files(keeper), json_object_get(reply, "upload"));
+    if (recorder_needs_orders(agent->recorder))
+        change_orders(agent);
 }
 
 static void keep_to_budget(Agent *agent)
 {
     Budget *budget = &agent->budget;
-    if (!budget_update(budget, g_get_monotonic_time(), cost_ns(agent), sysconf(_SC_NPROCESSORS_ONLN)))
+    long cpus = agent->recorder ? probe_cpus(recorder_probe(agent->recorder)) : sysconf(_SC_NPROCESSORS_ONLN);
+    if (!budget_update(budget, g_get_monotonic_time(), cost_ns(agent), cpus))
         return;
     if (!agent->recorder) {
         budget->throttle = 1;
@@ -144,6 +149,12 @@ static void keep_to_budget(Agent *agent)
     change_orders(agent);
 }
 
+/* The shorter of two sleeps, where -1 is for ever. */
+static int sooner(int a_ms, int b_ms)
+{
+    return a_ms < 0 || b_ms < 0 ? MAX(a_ms, b_ms) : MIN(a_ms, b_ms);
+}
+
 /* Does what is due, and returns how long to sleep, in milliseconds or -1. */
 static int attend(Agent *agent)
 {
@@ -151,14 +162,14 @@ static int attend(Agent *agent)
         recorder_poll(agent->recorder, agent->sink);
     keep_to_budget(agent);
     if (!agent->heartbeat)
-        return RECORDER_POLL_MS;
+        return agent->recorder ? recorder_due_in_ms(agent->recorder) : -1;
     if (jobs_expire(agent->jobs))
         change_orders(agent);
-    int due_ms = heartbeat_due_in_ms(agent->heartbeat);
-    bool has_news = jobs_have_news(agent->jobs, sink_state(agent->sink));
-    if (due_ms == 0 || (due_ms > 0 && has_news))
+    if (heartbeat_due_in_ms(agent->heartbeat, jobs_have_news(agent->jobs, sink_state(agent->sink))) == 0)
         send_heartbeat(agent);
-    return agent->recorder || jobs_are_active(agent->jobs) ? RECORDER_POLL_MS : heartbeat_due_in_ms(agent->heartbeat);
+    int sleep_ms =
+        sooner(heartbeat_due_in_ms(agent->heartbeat, false), jobs_are_active(agent->jobs) ? JOB_POLL_MS : -1);
+    return agent->recorder ? sooner(sleep_ms, recorder_due_in_ms(agent->recorder)) : sleep_ms;
 }
 
 static void run_until_signalled(Agent *agent, int signals)

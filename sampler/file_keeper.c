@@ -87,6 +87,11 @@ void file_keeper_retry(FileKeeper *keeper)
     keeper->retried_at = g_get_monotonic_time();
 }
 
+bool file_keeper_will_retry(const FileKeeper *keeper)
+{
+    return keeper->missed->len > 0;
+}
+
 bool file_keeper_is_full(const FileKeeper *keeper)
 {
     return code_files_added(keeper->files) > MAX_NEW_FILES;
@@ -129,6 +134,16 @@ void file_keeper_set_appetites(FileKeeper *keeper, const json_t *appetites)
             g_hash_table_insert(keeper->intervals, g_memdup2(&id, sizeof id), GUINT_TO_POINTER(interval));
     }
     code_files_visit(keeper->files, set_interval, keeper);
+}
+
+unsigned file_keeper_hunger(const FileKeeper *keeper)
+{
+    unsigned least = SAMPLES_PER_TRACE;
+    GHashTableIter iter;
+    gpointer interval;
+    for (g_hash_table_iter_init(&iter, keeper->intervals); g_hash_table_iter_next(&iter, NULL, &interval);)
+        least = MIN(least, GPOINTER_TO_UINT(interval));
+    return SAMPLES_PER_TRACE / least;
 }
 
 uint64_t file_keeper_cost_ns(const FileKeeper *keeper)

@@ -13,9 +13,9 @@ enum { PATIENCE_S = 10 };
 struct Heartbeat {
     const Settings *settings;
     HttpClient *client;
-    json_t *host;           /* the members that never change */
-    int ended;              /* an eventfd */
-    gint64 sent_at, due_at; /* monotonic */
+    json_t *host;                         /* the members that never change */
+    int ended;                            /* an eventfd */
+    gint64 sent_at, due_at, paused_until; /* monotonic */
     bool is_failing;
 
     GThread *thread; /* NULL unless one is on its way; until it is joined, it owns the rest */
@@ -69,9 +69,10 @@ void heartbeat_free(Heartbeat *heartbeat)
     g_free(heartbeat);
 }
 
-int heartbeat_due_in_ms(const Heartbeat *heartbeat)
+int heartbeat_due_in_ms(const Heartbeat *heartbeat, bool has_news)
 {
-    return heartbeat->thread ? -1 : (int)MAX((heartbeat->due_at - g_get_monotonic_time() + 999) / 1000, 0);
+    gint64 due_at = MAX(has_news ? 0 : heartbeat->due_at, heartbeat->paused_until);
+    return heartbeat->thread ? -1 : (int)MAX((due_at - g_get_monotonic_time() + 999) / 1000, 0);
 }
 
 static gpointer post(gpointer data)
@@ -113,6 +114,9 @@ json_t *heartbeat_receive(Heartbeat *heartbeat, bool *is_back)
     /* A little early at random, so that hosts that started together drift apart. */
     int64_t asked = json_int(reply, "interval"), own = heartbeat->settings->heartbeat_s;
     double seconds = (double)(asked > 0 ? MIN(asked, own) : own) * g_random_double_range(0.9, 1);
+    unsigned pause_s = reply ? 0 : MIN(http_client_retry_after(heartbeat->client), LONGEST_RETRY_AFTER_S);
+    heartbeat->paused_until =
+        g_get_monotonic_time() + (gint64)(pause_s * g_random_double_range(1, 1.5) * G_USEC_PER_SEC);
     heartbeat->due_at = heartbeat->sent_at + (gint64)(seconds * G_USEC_PER_SEC);
     return reply;
 }

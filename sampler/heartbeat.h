@@ -9,8 +9,9 @@ typedef struct Heartbeat Heartbeat;
 Heartbeat *heartbeat_new(const Settings *settings, GError **error);
 void heartbeat_free(Heartbeat *heartbeat);
 
-/* Milliseconds until the next is due: 0 if it is, and -1 while one is on its way. */
-int heartbeat_due_in_ms(const Heartbeat *heartbeat);
+/* Milliseconds until the next is due: 0 if it is, and -1 while one is on its way. News makes it due at once,
+ * unless the server has asked for a pause. */
+int heartbeat_due_in_ms(const Heartbeat *heartbeat, bool has_news);
 /* Takes the members of the request that change, and adds those that describe the host. */
 void heartbeat_send(Heartbeat *heartbeat, json_t *request);
 /* Readable once the one on its way has ended. */

@@ -33,7 +33,7 @@ static void record_until_done(Recorder *recorder, Sink *sink, const Target *targ
     };
     do {
         recorder_poll(recorder, sink);
-        poll(sources, SOURCES, RECORDER_POLL_MS);
+        poll(sources, SOURCES, recorder_due_in_ms(recorder));
     } while (!sources[TARGET].revents &&
              !(sources[SIGNALS].revents && signal_ends_sampling(sources[SIGNALS].fd, target)));
     recorder_finish(recorder, sink);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <programs.skel.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "sampler/cgroup.h"
@@ -20,6 +21,7 @@ struct Probe {
     struct ring_buffer *ring;
     GPtrArray *triggers;
     struct bpf_link *scheduler;
+    long cpus;
 };
 
 static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -86,7 +88,8 @@ static bool load(Probe *probe, GError **error)
     stat("/proc/self/ns/pid", &namespace);
     bpf->rodata->sampler_pid_namespace = namespace.st_ino;
     bpf->rodata->machine_count = CLAMP(libbpf_num_possible_cpus(), 1, MAX_MACHINES);
-    bpf->bss->controls = (Controls){.whole_host = probe->options.whole_host, .within_cgroup = !!probe->options.cgroup};
+    bpf->bss->controls = (Controls){
+        .whole_host = probe->options.whole_host, .within_cgroup = !!probe->options.cgroup, .branch_boost = 1};
     bpf_map__set_max_entries(bpf->maps.machines, bpf->rodata->machine_count);
     bpf_map__set_autocreate(bpf->maps.machines, probe->options.source == SOURCE_LOOKAHEAD);
     if (programs__load(bpf) != 0 || programs__attach(bpf) != 0)
@@ -119,6 +122,7 @@ Probe *probe_new(const ProbeOptions *options, GError **error)
 {
     g_autoptr(Probe) probe = g_new0(Probe, 1);
     probe->options = *options;
+    probe->cpus = sysconf(_SC_NPROCESSORS_ONLN);
     probe->triggers = g_ptr_array_new_with_free_func((GDestroyNotify)trigger_free);
     /* The event is tried first, since that fails at once where loading would take a while. */
     bool ok = choose_event(probe, NS_A_SECOND, options->stacks, error) && event_try(&probe->event, error) &&
@@ -150,6 +154,7 @@ bool probe_start_clocks(Probe *probe, uint64_t stack_period_ns, uint64_t branch_
     struct programs *bpf = probe->bpf;
     struct bpf_program *for_branches = sampling_program(probe, probe->options.source);
     bpf->bss->controls.stack_period_ns = stack_period_ns;
+    branch_period_ns /= bpf->bss->controls.branch_boost;
     bpf->bss->controls.branch_period_ns = branch_period_ns;
     if (branch_period_ns && !choose_event(probe, branch_period_ns, false, error))
         return false;
@@ -160,6 +165,11 @@ bool probe_start_clocks(Probe *probe, uint64_t stack_period_ns, uint64_t branch_
     Event timer = event_for_timer(stack_period_ns, true);
     return (!stack_period_ns || start(probe, &timer, bpf->progs.stack_on_timer, 0, error)) &&
            (!branch_period_ns || shares_timer || start(probe, &probe->event, for_branches, 0, error));
+}
+
+void probe_boost_branches(Probe *probe, unsigned factor)
+{
+    probe->bpf->bss->controls.branch_boost = factor;
 }
 
 bool probe_start_counter(Probe *probe, const char *name, unsigned slot, unsigned frequency, GError **error)
@@ -188,8 +198,14 @@ bool probe_time_waits(Probe *probe, unsigned divisor, GError **error)
 
 void probe_follow_cpus(Probe *probe)
 {
+    probe->cpus = sysconf(_SC_NPROCESSORS_ONLN);
     for (guint i = 0; i < probe->triggers->len; i++)
-        trigger_follow_cpus(probe->triggers->pdata[i]);
+        trigger_follow_cpus(probe->triggers->pdata[i], probe->cpus);
+}
+
+long probe_cpus(const Probe *probe)
+{
+    return probe->cpus;
 }
 
 SampleSource probe_source(const Probe *probe)

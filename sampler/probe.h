@@ -33,12 +33,16 @@ bool probe_follow(Probe *probe, int pidfd, bool only_children, GError **error);
  * must be equal. */
 bool probe_start_clocks(Probe *probe, uint64_t stack_period_ns, uint64_t branch_period_ns, GError **error);
 bool probe_start_counter(Probe *probe, const char *name, unsigned slot, unsigned frequency, GError **error);
+/* From their next start, hardware samples come that many times as often, and only hungry builds keep all records. */
+void probe_boost_branches(Probe *probe, unsigned factor);
 /* Stops all that those two started. The samples already taken can still be read. */
 void probe_stop_events(Probe *probe);
 /* Times one in so many waits, or with 0 none. */
 bool probe_time_waits(Probe *probe, unsigned divisor, GError **error);
 /* To be called every few seconds. */
 void probe_follow_cpus(Probe *probe);
+/* How many were online then. */
+long probe_cpus(const Probe *probe);
 
 SampleSource probe_source(const Probe *probe);
 /* What gives the SampleRecords. */
@@ -49,7 +53,7 @@ RuntimeMaps probe_runtime_maps(const Probe *probe);
 UnwindMaps probe_unwind_maps(const Probe *probe);
 int probe_stack_map(const Probe *probe);
 
-/* Readable when records should be read soon. They must also be read a few times a second. */
+/* Readable when records should be read soon. They must also be read every second. */
 int probe_fd(const Probe *probe);
 /* Hands the waiting records to the listener. */
 void probe_read(Probe *probe);

@@ -14,6 +14,8 @@
 /* A window that holds more ends early. This bounds memory and the size of a batch however much code runs. */
 enum { MAX_STEPS = 150000, MAX_FRAMES = 1000000, FRAMES_A_DISTINCT_FRAME = 16, FRAMES_A_STACK = 8 };
 enum { BRANCH_BIT = SLOTS, MAX_LISTED_SERVICES = 1000 };
+/* Each waking runs on cold caches, and costs as much as several samples. */
+enum { POLL_MS = 1000, RETRY_POLL_MS = 250 };
 static const gint64 FOLLOW_CPUS_EVERY = 2 * G_TIME_SPAN_SECOND;
 
 struct Recorder {
@@ -28,6 +30,7 @@ struct Recorder {
     Telemetry *telemetry; /* NULL unless the whole host is sampled */
     Summary summary;
     TraceWeigher weigher;
+    unsigned branch_boost;
 
     size_t steps, frames;     /* in this window */
     Totals reported, strays;  /* of the probe's losses; and samples that came before their group was announced */
@@ -275,8 +278,10 @@ static void end_window(Recorder *recorder, Sink *sink, bool keep_waits)
     }
     services_retire(recorder->services);
     file_keeper_retire(recorder->files);
+    /* The next window needs the memory of an ordinary one again. */
+    if (recorder->steps > MAX_STEPS / 4 || recorder->frames > MAX_FRAMES / 2)
+        malloc_trim(0);
     recorder->steps = recorder->frames = 0;
-    malloc_trim(0);
     begin_window(recorder);
     recorder->window_start_ns = end_ns;
 }
@@ -291,6 +296,23 @@ static void stop(Recorder *recorder, Sink *sink, bool keep_waits)
     g_clear_pointer(&recorder->plan, plan_free);
 }
 
+/* Hardware gives records with every sample, so more of them need more samples, as far as the host's limit allows. */
+static unsigned branch_boost(const Recorder *recorder, const GPtrArray *orders)
+{
+    unsigned boost = probe_source(recorder->probe) == SOURCE_HARDWARE ? file_keeper_hunger(recorder->files) : 1;
+    for (guint i = 0; i < orders->len; i++) {
+        const Order *order = orders->pdata[i];
+        while (boost > 1 && order->branches && order->frequency * boost > (unsigned)recorder->settings->max_frequency)
+            boost /= 2;
+    }
+    return boost;
+}
+
+bool recorder_needs_orders(const Recorder *recorder)
+{
+    return branch_boost(recorder, recorder->plan->orders) != recorder->branch_boost;
+}
+
 void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle)
 {
     bool keep_waits = false;
@@ -299,6 +321,8 @@ void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned t
     if (recorder->plan)
         stop(recorder, sink, keep_waits);
     begin_window(recorder);
+    recorder->branch_boost = branch_boost(recorder, orders);
+    probe_boost_branches(recorder->probe, recorder->branch_boost);
     recorder->plan = plan_start(recorder->probe, orders, throttle);
     if (recorder->runtimes)
         runtimes_switch(recorder->runtimes, plan_for_service(recorder->plan, NULL, NULL).wants >> WANT_FIRST_RUNTIME);
@@ -322,6 +346,12 @@ void recorder_poll(Recorder *recorder, Sink *sink)
         probe_follow_cpus(recorder->probe);
         recorder->cpus_deadline = now + FOLLOW_CPUS_EVERY;
     }
+}
+
+int recorder_due_in_ms(const Recorder *recorder)
+{
+    gint64 left_ms = (MIN(recorder->window_deadline, recorder->cpus_deadline) - g_get_monotonic_time() + 999) / 1000;
+    return (int)CLAMP(left_ms, 0, file_keeper_will_retry(recorder->files) ? RETRY_POLL_MS : POLL_MS);
 }
 
 void recorder_finish(Recorder *recorder, Sink *sink)

@@ -5,8 +5,6 @@
 #include "sampler/order.h"
 #include "sampler/sink.h"
 
-enum { RECORDER_POLL_MS = 250 };
-
 typedef struct Recorder Recorder;
 
 /* Uses the best source of samples that works here, and says which. Borrows settings. With no stacks, no order may ask
@@ -18,9 +16,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 /* Ends the window, and samples by these orders from now on, with every rate divided by throttle. They must last until
  * the next call, or recorder_finish. */
 void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle);
-/* Reads what the probe has, and sends batches if they are due. To be called every RECORDER_POLL_MS, and whenever the
- * probe is readable. */
+/* Whether the server's appetite calls for another rate of hardware branch records, which recorder_obey will set. */
+bool recorder_needs_orders(const Recorder *recorder);
+/* Reads what the probe has, and sends batches if they are due. To be called when recorder_due_in_ms says, and whenever
+ * the probe is readable. */
 void recorder_poll(Recorder *recorder, Sink *sink);
+int recorder_due_in_ms(const Recorder *recorder);
 /* Brings each order's count of samples up to date. */
 void recorder_count_progress(Recorder *recorder);
 /* Stops sampling, sends the rest and prints the summary. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "wire/heartbeat.h"
 
 enum { FIRST_RETRY_MS = 250, LONGEST_RETRY_MS = 60000, PATIENCE_AT_EXIT_S = 5, SERVER_NAME_DIGITS = 16 };
 
@@ -52,12 +53,13 @@ static gpointer write_all(gpointer data)
 static bool wait_to_retry(Sink *sink, unsigned delay_ms)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sink->mutex);
-    unsigned asked_ms = 1000 * MIN(http_client_retry_after(sink->client), LONGEST_RETRY_MS / 1000);
+    unsigned asked_ms = 1000 * MIN(http_client_retry_after(sink->client), LONGEST_RETRY_AFTER_S);
     gint64 until = g_get_monotonic_time() + (gint64)(MAX(delay_ms, asked_ms) * g_random_double_range(1, 1.5)) * 1000;
     bool was_ending = sink->deadline;
     sink->is_hurried = false;
-    while (!sink->is_hurried && was_ending == (sink->deadline != 0) &&
-           g_cond_wait_until(&sink->changed, &sink->mutex, was_ending ? MIN(until, sink->deadline) : until)) {
+    /* Our own back-off is cut short by news of the server or by the end. A pause that the server asked for is not. */
+    while ((asked_ms || (!sink->is_hurried && was_ending == (sink->deadline != 0))) &&
+           g_cond_wait_until(&sink->changed, &sink->mutex, sink->deadline ? MIN(until, sink->deadline) : until)) {
     }
     return !sink->deadline || g_get_monotonic_time() < sink->deadline;
 }

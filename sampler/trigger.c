@@ -62,9 +62,9 @@ void trigger_free(Trigger *trigger)
     g_free(trigger);
 }
 
-void trigger_follow_cpus(Trigger *trigger)
+void trigger_follow_cpus(Trigger *trigger, long online)
 {
-    long missing = sysconf(_SC_NPROCESSORS_ONLN);
+    long missing = online;
     for (CpuEvent *own = trigger->cpus; own < trigger->cpus + trigger->cpu_count; own++) {
         EventCount now;
         if (own->link && event_read(own->fd, &now) && now.enabled_ns != own->enabled_ns) {

@@ -13,4 +13,4 @@ void trigger_free(Trigger *trigger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trigger, trigger_free)
 
 /* Starts on the CPUs that have come online. An event does not survive its CPU going offline, however briefly. */
-void trigger_follow_cpus(Trigger *trigger);
+void trigger_follow_cpus(Trigger *trigger, long online);

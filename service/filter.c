@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/terms.h"
 #include "storage/batches.h"
 
 bool filter_parse_time(const char *text, int64_t *seconds, GError **error)
@@ -48,7 +49,7 @@ json_t *selector_parse(const char *text, GError **error)
     }
     g_autoptr(json_t) selector = json_object();
     g_autoptr(json_t) labels = json_object();
-    g_auto(GStrv) terms = g_strsplit(text ? text : "", ",", -1);
+    g_auto(GStrv) terms = terms_split(text);
     for (char **term = terms; *term; term++)
         if (*g_strstrip(*term) && !add_term(selector, labels, *term, error))
             return NULL;

@@ -46,3 +46,5 @@
 #define APPETITE_MOST 4.0
 
 enum { HEARTBEAT_DEFAULT_INTERVAL_S = 10, HEARTBEAT_MAX_BINARIES = 1000, JOB_MAX_EVENTS = 4 };
+/* A sampler waits as long as a refusal's Retry-After says, up to this. */
+enum { LONGEST_RETRY_AFTER_S = 600 };

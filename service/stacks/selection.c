@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/build_id.h"
+#include "base/terms.h"
 #include "service/filter.h"
 #include "storage/batches.h"
 
@@ -68,7 +69,7 @@ bool selection_set(json_t *selection, const char *key, const char *value, GError
 
 bool selection_set_all(json_t *selection, const char *text, GError **error)
 {
-    g_auto(GStrv) terms = g_strsplit(text ? text : "", ",", -1);
+    g_auto(GStrv) terms = terms_split(text);
     for (char **term = terms; *term; term++) {
         g_auto(GStrv) parts = g_strsplit(g_strstrip(*term), "=", 2);
         if (!parts[0])

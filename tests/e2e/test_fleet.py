@@ -9,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from batches import Binary, batch, build_id_of, encode_counts
 from harness import SOURCE, run
 from server import Server, wait_until
 from stack_batches import read_folded
@@ -83,14 +84,34 @@ class Fleet(unittest.TestCase):
 
     def test_a_baseline_that_uploads_its_binaries(self):
         self.start_service("search", self.built)
-        self.start_sampler("--upload-binaries", "--interval", 1, "--frequency", 499, "--label", "region=eu")
-        selection = ("--service", "search", "--label", "region=eu", "--host", socket.gethostname())
+        self.start_sampler("--upload-binaries", "--interval", 1, "--frequency", 499, "--label", "regions=eu,us")
+        selection = ("--service", "search", "--label", "regions=eu,us", "--host", socket.gethostname())
         wait_until(lambda: any("_start;" in stack and ";main;compute;stir" in stack for stack in self.stacks(*selection)), "named stacks")
         (host,) = wait_until(lambda: [host for host in self.hosts() if host["telemetry"] and host["services"]], "telemetry")
         self.assertEqual((host["mode"], host["services"], host["errors"]), ("continuous", ["search"], []))
         self.assertIn(host["branches"], ("hardware", "lookahead"))
         self.assertTrue(0 < host["telemetry"]["cpu_busy"] <= 1, host)
         self.assertGreater(host["overhead"]["memory_bytes"], 1e6)
+
+    def await_traced_share(self, least: float, most: float):
+        """Until that share of some 200 samples on end comes with a trace."""
+        seen = []
+
+        def is_reached():
+            seen.extend((one["samples"], one["traced"]) for one in self.server.status("search")["sources"] if one["source"] == "lookahead")
+            spans = ((seen[-1][0] - samples, seen[-1][1] - traced) for samples, traced in seen)
+            return any(samples > 200 and least <= traced / samples <= most for samples, traced in spans)
+
+        wait_until(is_reached, f"between {least} and {most} of the samples to be traced")
+
+    def test_a_hungry_profile_gets_more_traces_and_a_saturated_one_fewer(self):
+        self.server.anneal("register", "search", self.built)
+        self.start_service("search", self.stripped)
+        self.start_sampler("--interval", 1, "--frequency", 999, "--branches", "lookahead")
+        self.await_traced_share(0.7, 1)
+        plenty = Binary(build_id_of(self.built), 10**7, encode_counts({(0x1100, 0x1101): 10**6}, {}))
+        self.server.send(batch(plenty, service="search", source="hardware"))
+        self.await_traced_share(0, 0.08)
 
 
 unittest.main()

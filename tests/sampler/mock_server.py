@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -12,7 +13,10 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self):
         server, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         reply = {"stored": True}
-        if server.is_down:
+        is_busy = server.retry_after and self.command == "POST"
+        if is_busy:
+            server.refusals.setdefault(self.path, []).append(time.monotonic())
+        elif server.is_down:
             reply = None
         elif self.path == "/v1/heartbeats":
             server.heartbeats.append(json.loads(body))
@@ -22,7 +26,9 @@ class Handler(BaseHTTPRequestHandler):
         elif self.command == "PUT":
             server.uploads.append((self.path, body))
         text = json.dumps(reply).encode()
-        self.send_response(503 if reply is None else 200)
+        self.send_response(429 if is_busy else 503 if reply is None else 200)
+        if is_busy:
+            self.send_header("Retry-After", server.retry_after)
         self.send_header("Content-Length", len(text))
         self.end_headers()
         self.wfile.write(text)
@@ -37,6 +43,7 @@ class MockServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.reply, self.is_down, self.heartbeats, self.batches, self.uploads = {}, False, [], [], []
+        self.retry_after, self.refusals = 0, {}
         self.env = os.environ | {"ANNEAL_SERVER": f"http://127.0.0.1:{self.server_port}", "ANNEAL_TOKEN": "token"}
         threading.Thread(target=self.serve_forever, args=(0.05,)).start()
 

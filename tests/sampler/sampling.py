@@ -26,6 +26,12 @@ def symbol(binary: Path, name: str) -> int:
     return int(re.search(rf"^(\w+) . {name}$", run("nm", binary).stdout, flags=re.MULTILINE)[1], 16)
 
 
+def other_machine(directory: Path, kind: str) -> dict:
+    """The variables that make the sampler see a machine of that kind; programs/other_machine.c lists them."""
+    run("gcc", "-shared", "-fPIC", PROGRAMS / "other_machine.c", "-o", directory / "other_machine.so")
+    return {"LD_PRELOAD": str(directory / "other_machine.so"), "ASAN_OPTIONS": "verify_asan_link_order=0", "OTHER_MACHINE": kind}
+
+
 @unittest.skipUnless(os.geteuid() == 0, "loading BPF programs needs root")
 class SamplerCase(unittest.TestCase):
     @classmethod

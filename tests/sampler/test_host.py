@@ -67,6 +67,17 @@ class Host(StacksCase):
             run(*self.cgroup.command("unshare", "--mount", "--pid", "--fork", "sh", "-c", script, inside="hidden.service"))
         self.assertEqual([self.leaves(name) for name in ("first", "overwritten", "replaced", "hidden")], [{one} for one in expected])
 
+    def test_one_pid_for_several_programs(self):
+        """The sampler shares the namespace in which the pid is handed out again, and the programs their addresses."""
+        builds = [self.compile(f"reused{n}", "-no-pie", f"-Wl,--build-id=0x{n:040}") for n in (1, 2)]
+        script = "".join(f"echo 99 > /proc/sys/kernel/ns_last_pid; {build} burn 150 & echo $!; wait $!; " for build in builds * 2)
+        sample = [SAMPLER, "-g", "-F", 999, "-o", self.output, "--", "sh", "-c", script]
+        self.assertEqual(run("unshare", "--pid", "--fork", "--mount-proc", *sample).stdout.split(), ["100"] * 4)
+        for build in builds:
+            own = [s for s in stacks_of(read_batches(self.output)) if names(s, build)[:1] == ["burn"]]
+            self.assertEqual({frame.build_id for s in own for frame in s.frames if "reused" in frame.path}, {build_id(build)})
+            self.assertAlmostEqual(total(own, "value") / 1e6, 300, delta=120)
+
     def test_the_documented_capabilities_are_enough(self):
         self.directory.chmod(0o777)
         self.output.unlink(missing_ok=True)

@@ -5,8 +5,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from harness import SAMPLER
 from mock_server import MockServer
-from sampling import HostSampler, OwnCgroup, StacksCase
+from sampling import HostSampler, OwnCgroup, StacksCase, other_machine
 from server import wait_until
 from stack_file import Batch, build_id, stacks_of, total
 
@@ -16,8 +17,9 @@ class Orders(StacksCase):
         self.cgroup, self.server = self.enterContext(OwnCgroup()), self.enterContext(MockServer())
         self.spool = Path(tempfile.mkdtemp(dir=self.directory))
 
-    def sampler(self, *options):
-        return HostSampler(self.cgroup, "--heartbeat", 1, "--cpu-budget", 100, "--spool", self.spool, *options, env=self.server.env)
+    def sampler(self, *options, env=None, **more):
+        own = ["--heartbeat", 1, "--cpu-budget", 100, "--spool", self.spool]
+        return HostSampler(self.cgroup, *own, *options, env=self.server.env | (env or {}), **more)
 
     def start_service(self, name, mode="waits"):
         process = self.enterContext(subprocess.Popen(self.cgroup.command(self.subject, mode, 60000, inside=f"{name}.service")))
@@ -88,6 +90,36 @@ class Orders(StacksCase):
                 wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
             (own,) = [one for batch in self.batches() for one in batch.message.get("binaries", []) if one["path"] == [str(self.subject)]]
             self.assertTrue(least <= own["traced"][0] / own["samples"][0] <= most, (own["traced"], own["samples"]))
+
+    def test_hunger_raises_the_rate_of_hardware_records_within_the_limit(self):
+        self.start_service("shop", "burn")
+        self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": 4}]}
+        with self.sampler("-F", 400, "--max-frequency", 999, env=other_machine(self.directory, "branches")):
+            wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
+        last = [batch for batch in self.batches() if batch.service == "shop"][-1]
+        self.assertAlmostEqual(last.message["samples_taken"][0] / total(last.events["cpu"]), 2, delta=0.4)
+        sampled_ns = sum(binary.get("cpu_ns", [0])[0] for binary in last.message["binaries"])
+        self.assertAlmostEqual(sampled_ns / total(last.events["cpu"], "value"), 1, delta=0.25)
+
+    def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(self):
+        self.start_service("shop")
+        self.server.retry_after, refusals = 2, self.server.refusals
+        with self.sampler("--interval", 1, "--branches", "off"):
+            wait_until(lambda: [len(times) > 1 for times in refusals.values()] == [True, True], "second tries")
+            self.server.retry_after = 0
+        self.assertTrue(all(times[1] - times[0] >= 2 for times in refusals.values()), refusals)
+        self.assertTrue(stacks_of(self.batches(), service="shop"))
+
+    def test_on_a_full_disk_batches_wait_in_memory(self):
+        self.start_service("shop")
+        self.server.is_down = True
+        fill = f'mount -t tmpfs -o size=8k none {self.spool} && head -c 8192 /dev/zero > {self.spool}/filler && exec "$@"'
+        with self.sampler("--interval", 1, "--branches", "off", program=["unshare", "--mount", "sh", "-c", fill, "-", SAMPLER]) as sampler:
+            wait_until(lambda: "No space left" in sampler.log, "the disk to refuse a batch")
+            self.server.is_down = False
+            wait_until(lambda: self.server.heartbeats and len(self.server.batches) > 2, "a later window")
+        self.assertEqual({beat["spool"]["dropped"] for beat in self.server.heartbeats}, {0})
+        self.assertIn(f" {total(stacks_of(self.batches()))} stacks:", sampler.last_log)
 
     def test_binaries_go_only_by_consent_and_once(self):
         self.start_service("shop", "burn")

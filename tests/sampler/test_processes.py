@@ -8,7 +8,7 @@ import unittest
 
 from batch_file import Recording
 from harness import SAMPLER, run
-from sampling import HZ, PROGRAMS, SamplerCase, symbol
+from sampling import HZ, SamplerCase, other_machine, symbol
 from server import wait_until
 
 
@@ -79,12 +79,9 @@ class Processes(SamplerCase):
         self.assertGreater(Recording(self.output).total("subject", "samples"), 0)
 
     def test_it_takes_the_best_source_and_says_which(self):
-        shim = self.directory / "other_machine.so"
-        run("gcc", "-shared", "-fPIC", PROGRAMS / "other_machine.c", "-o", shim)
-        environment = os.environ | {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
         for machine, words in (("branches", "taking hardware branch records"), ("plain", "taking plain timer samples")):
             with self.subTest(machine):
-                recording = self.sample(self.subject, "plain", options=[], env=environment | {"OTHER_MACHINE": machine})
+                recording = self.sample(self.subject, "plain", options=[], env=os.environ | other_machine(self.directory, machine))
                 self.assertIn(words, self.result.stderr)
                 self.assertTrue(recording.rows("subject", "points"))
                 self.assert_cpu_time(recording, 200)

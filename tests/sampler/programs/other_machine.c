@@ -27,8 +27,9 @@ long syscall(long number, ...)
     if (number == SYS_perf_event_open && event->sample_type & PERF_SAMPLE_BRANCH_STACK) {
         if (plain)
             return errno = EOPNOTSUPP, -1;
-        *event =
-            (struct perf_event_attr){PERF_TYPE_SOFTWARE, sizeof *event, .sample_period = 1000000, .exclude_kernel = 1};
+        /* A taken branch every 2.5 ns. */
+        *event = (struct perf_event_attr){PERF_TYPE_SOFTWARE, sizeof *event,
+                                          .sample_period = event->sample_period * 5 / 2, .exclude_kernel = 1};
     }
     if (number == SYS_bpf && words[0] == BPF_PROG_LOAD && plain &&
         strstr(((union bpf_attr *)words[1])->prog_name, "look"))

@@ -54,8 +54,11 @@ SEPARATE static void work(long rounds)
 
 static bool plain(void)
 {
-    while (has_time_left())
-        work(4000);
+    while (has_time_left()) {
+        /* Through the vdso, often enough for some trace to meet it. */
+        for (int i = 0; i < 10; i++, time(NULL))
+            work(400);
+    }
     return often_calls == 3 * seldom_calls;
 }
 
