@@ -1,5 +1,4 @@
 #include <string.h>
-#include <sys/stat.h>
 
 #include "api/routes.h"
 #include "service/fetch.h"
@@ -118,14 +117,11 @@ static bool reply_with_file(Request *request, const char *kind, GError **error)
     BuildIdHex id;
     if (!await_build(request, request->parameters[0], &id, error))
         return false;
-    int fd = debug_store_open_file(request->service, id.text, caller_scope(&request->caller), kind, error);
-    if (fd < 0)
+    g_autoptr(GBytes) file = debug_store_read_file(request->service, id.text, caller_scope(&request->caller), kind, error);
+    if (!file)
         return false;
-    struct stat status = {0};
-    fstat(fd, &status);
-    request_reply(request, MHD_HTTP_OK, "application/octet-stream",
-                  MHD_create_response_from_fd64((uint64_t)status.st_size, fd));
-    request_add_header(request, "X-DEBUGINFOD-SIZE", "%" G_GINT64_FORMAT, (int64_t)status.st_size);
+    request_reply_bytes(request, MHD_HTTP_OK, "application/octet-stream", file);
+    request_add_header(request, "X-DEBUGINFOD-SIZE", "%zu", g_bytes_get_size(file));
     return true;
 }
 

@@ -13,11 +13,13 @@ anneal_layer(service
         hosts/uploads.c
         index_cache.c
         ingest.c
+        job_kinds.c
         profile_cache.c
         publish.c
         pull.c
         recent.c
         registry.c
+        replica.c
         service.c
         stacks/calls.c
         stacks/events.c

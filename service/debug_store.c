@@ -232,7 +232,7 @@ bool staging_store(Staging *staging, int owner, bool *stored, GError **error)
     *stored = g_strcmp0(unused, folder) != 0;
     if (unused)
         blobs_remove(service->blobs, unused);
-    recent_clear(service->pulls);
+    recent_clear_own(service->pulls);
     workers_wake(service);
     return true;
 }
@@ -293,14 +293,17 @@ bool debug_store_open(Service *service, const char *build_id, int scope, HeldInd
         if (!set)
             return true;
         g_autofree char *key = index_key(set->folder);
-        g_autofree char *path = blobs_local_path(service->blobs, key);
         g_autoptr(GError) cause = NULL;
-        *held = index_cache_open(service->indexes, path, &cause);
+        *held = index_cache_open(service->indexes, service->blobs, key, &cause);
+        if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
         if (*held || attempt == 0)
             continue;
         log_message("indexing %s again: %s", build_id, cause->message);
         g_clear_error(&cause);
-        *held = index_again(service, set, &cause) ? index_cache_open(service->indexes, path, &cause) : NULL;
+        *held = index_again(service, set, &cause) ? index_cache_open(service->indexes, service->blobs, key, &cause) : NULL;
         if (!*held)
             return error_fail(error, ANNEAL_ERROR_FAILED, "restore the server's blobs from a backup",
                               "the stored debug info of %s is unusable: %s", build_id, cause->message);
@@ -308,19 +311,16 @@ bool debug_store_open(Service *service, const char *build_id, int scope, HeldInd
     return true;
 }
 
-static int open_role(Service *service, const DebugSet *set, const char *role)
+/* NULL if the set has no such file. */
+static char *key_of_role(const DebugSet *set, const char *role)
 {
-    for (size_t i = 0; set && i < json_array_size(set->files); i++) {
-        if (g_strcmp0(json_text(json_array_get(set->files, i), "role"), role) == 0) {
-            g_autofree char *key = file_key(set->folder, i);
-            g_autofree char *path = blobs_local_path(service->blobs, key);
-            return open(path, O_RDONLY | O_CLOEXEC);
-        }
-    }
-    return -1;
+    for (size_t i = 0; set && i < json_array_size(set->files); i++)
+        if (g_strcmp0(json_text(json_array_get(set->files, i), "role"), role) == 0)
+            return file_key(set->folder, i);
+    return NULL;
 }
 
-int debug_store_open_file(Service *service, const char *build_id, int scope, const char *kind, GError **error)
+GBytes *debug_store_read_file(Service *service, const char *build_id, int scope, const char *kind, GError **error)
 {
     g_autoptr(DebugSet) set = NULL;
     g_autoptr(DebugSet) holder = NULL;
@@ -328,14 +328,14 @@ int debug_store_open_file(Service *service, const char *build_id, int scope, con
     if (!debug_sets_best(service->db, build_id, scope, &set, error) ||
         (!set && !debug_sets_holding_alt(service->db, build_id, scope, &holder, error)) ||
         !debug_store_open(service, build_id, scope, &held, error))
-        return -1;
+        return NULL;
     bool wants_debug = strcmp(kind, "debuginfo") == 0;
-    int fd = wants_debug ? open_role(service, set ? set : holder, set ? FILE_ROLE_DEBUG : FILE_ROLE_ALT) : -1;
+    g_autofree char *key = wants_debug ? key_of_role(set ? set : holder, set ? FILE_ROLE_DEBUG : FILE_ROLE_ALT) : NULL;
     /* Clients keep what they get, so a stripped binary must not pass for debug info. */
-    if (fd < 0 && (!wants_debug || (held && sym_index_info(held->index)->detail >= SYM_DETAIL_LINES)))
-        fd = open_role(service, set, FILE_ROLE_BINARY);
-    if (fd < 0)
+    if (!key && (!wants_debug || (held && sym_index_info(held->index)->detail >= SYM_DETAIL_LINES)))
+        key = key_of_role(set, FILE_ROLE_BINARY);
+    if (!key)
         error_set(error, ANNEAL_ERROR_NOT_FOUND, "upload it with `anneal register`", "the server has no %s for %s",
                   kind, build_id);
-    return fd;
+    return key ? blobs_map(service->blobs, key, error) : NULL;
 }

@@ -18,8 +18,8 @@
  * release, is made again. */
 bool debug_store_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error);
 
-/* For debuginfod's protocol: opens the "debuginfo" or "executable" of a build or alt file. Returns -1 on failure. */
-int debug_store_open_file(Service *service, const char *build_id, int scope, const char *kind, GError **error);
+/* For debuginfod's protocol: maps the "debuginfo" or "executable" of a build or alt file. */
+GBytes *debug_store_read_file(Service *service, const char *build_id, int scope, const char *kind, GError **error);
 
 /* A file that is arriving. Freeing it unfinished discards it. */
 typedef struct Upload Upload;

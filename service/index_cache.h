@@ -1,6 +1,7 @@
 /* The indexes that stay mapped: the most recently used, up to a number of bytes. */
 #pragma once
 
+#include "storage/blobs.h"
 #include "symbolizer/sym_index.h"
 
 /* Keeps an index mapped until it is released, even if the cache drops it. */
@@ -16,5 +17,5 @@ typedef struct IndexCache IndexCache;
 IndexCache *index_cache_new(int64_t budget_bytes);
 void index_cache_free(IndexCache *cache);
 
-/* What is at a path must never change its meaning. */
-HeldIndex *index_cache_open(IndexCache *cache, const char *path, GError **error);
+/* Fails with ANNEAL_ERROR_NOT_FOUND if the blob is gone or damaged. */
+HeldIndex *index_cache_open(IndexCache *cache, Blobs *blobs, const char *key, GError **error);

@@ -164,7 +164,7 @@ static bool consider_draft(const Publication *job, const Line *line, const Versi
     if (!versions_add(service->db, line, &version, &(VersionOrigin){format->name, reason, drift, draft->builds}, error))
         return false;
     *overtaken = version.id == 0;
-    recent_clear(service->pulls);
+    recent_clear_own(service->pulls);
     return true;
 }
 

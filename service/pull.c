@@ -209,8 +209,11 @@ static char *cache_key(const Caller *caller, const PullQuery *query)
 
 bool pull_latest(Service *service, const Caller *caller, const PullQuery *query, Pulled *pulled, GError **error)
 {
-    if (query->fresh)
-        return look_up(service, caller, query, pulled, error);
+    if (query->fresh) {
+        bool is_found = look_up(service, caller, query, pulled, error);
+        recent_clear(service->pulls);
+        return is_found;
+    }
     g_autofree char *key = cache_key(caller, query);
     RecentTicket ticket;
     if (recent_get(service->pulls, key, pulled, sizeof *pulled, &ticket))

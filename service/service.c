@@ -5,10 +5,12 @@
 #include <sys/file.h>
 
 #include "base/files.h"
+#include "service/replica.h"
 #include "service/state.h"
 #include "service/workers.h"
+#include "storage/installation.h"
 
-enum { INDEXERS_AT_ONCE = 2, TOKEN_RANDOM_BYTES = 24, MIN_TOKEN_LENGTH = 32 };
+enum { TOKEN_RANDOM_BYTES = 24, MIN_TOKEN_LENGTH = 32 };
 
 static bool lock_data_directory(Service *service, GError **error)
 {
@@ -28,7 +30,8 @@ static bool open_storage(Service *service, GError **error)
 {
     const ServiceConfig *config = &service->config;
     g_autofree char *blobs = g_build_filename(config->data_directory, "blobs", NULL);
-    service->blobs = blobs_open(blobs, error);
+    blobs_clear_scratch(blobs);
+    service->blobs = blobs_open(config->blobs, blobs, error);
     if (!service->blobs)
         return false;
     if (!config->database) {
@@ -38,7 +41,7 @@ static bool open_storage(Service *service, GError **error)
             return false;
     }
     service->db = db_open(config->database ? config->database : private_postgres_conninfo(service->postgres), error);
-    return service->db != NULL;
+    return service->db && installation_join(service->db, service->blobs, error);
 }
 
 /* The file is written first, so that a crash cannot leave a token that nobody knows. */
@@ -70,8 +73,9 @@ Service *service_start(const ServiceConfig *config, GError **error)
     service->directory_lock = -1;
     service->admin_token_path = g_build_filename(config->data_directory, "admin.token", NULL);
     service->indexes = index_cache_new(config->index_memory);
-    service->callers = recent_new();
-    service->pulls = recent_new();
+    service->callers = recent_new(config->database != NULL);
+    service->pulls = recent_new(config->database != NULL);
+    service->probes = recent_new(false);
     service->indexer_turns = g_async_queue_new();
     for (int i = 0; i < INDEXERS_AT_ONCE; i++)
         g_async_queue_push(service->indexer_turns, service);
@@ -103,6 +107,7 @@ void service_stop(Service *service)
     index_cache_free(service->indexes);
     recent_free(service->callers);
     recent_free(service->pulls);
+    recent_free(service->probes);
     g_async_queue_unref(service->indexer_turns);
     g_free(service->admin_token_path);
     g_free(service);
@@ -126,5 +131,5 @@ bool service_authenticate(Service *service, const char *token, Caller *caller, G
 
 bool service_is_healthy(Service *service, GError **error)
 {
-    return db_ping(service->db, error);
+    return replica_check_schema(service, error);
 }

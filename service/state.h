@@ -9,7 +9,7 @@
 #include "storage/blobs.h"
 #include "storage/private_postgres.h"
 
-enum { PUBLISH_LOCKS = 64 };
+enum { PUBLISH_LOCKS = 64, INDEXERS_AT_ONCE = 2 };
 
 typedef struct Workers Workers;
 
@@ -23,8 +23,9 @@ struct Service {
     Workers *workers;
 
     IndexCache *indexes;
-    Recent *callers, *pulls;
+    Recent *callers, *pulls, *probes;
     GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
     GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */
     atomic_bool stopping;
+    atomic_bool is_outdated; /* a newer release has changed the schema */
 };

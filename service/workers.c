@@ -1,28 +1,18 @@
 #include "service/workers.h"
 
-#include <string.h>
-
 #include "base/log.h"
-#include "service/debug_store.h"
 #include "service/fetch.h"
-#include "service/hosts/hosts.h"
 #include "service/ingest.h"
-#include "service/publish.h"
-#include "service/stacks/hours.h"
+#include "service/job_kinds.h"
+#include "service/replica.h"
 #include "service/state.h"
-#include "service/sum_cache.h"
 
-enum {
-    WORKERS_PER_UPSTREAM = 2,
-    MAX_MAIN_WORKERS = 8,
-    SWEEP_INTERVAL_S = 3600,
-    SCRATCH_LIFE_S = 6 * 3600,
-    SUM_LIFE_S = (WINDOW_DAYS + 1) * HOURS_PER_DAY * 3600,
-};
+enum { WORKERS_PER_UPSTREAM = 2, MAX_MAIN_WORKERS = 8, CHORE_WORKERS = 2 };
 
 typedef struct {
     Service *service;
-    const Upstream *upstream; /* NULL for the main queue */
+    const char *queue;
+    const Upstream *upstream; /* if the queue is one's */
     GMutex lock;
     Job *job; /* the one that it is running */
 } Worker;
@@ -32,6 +22,7 @@ struct Workers {
     GMutex lock;
     GCond woken;
     uint64_t wakes;
+    atomic_uint working; /* workers that have not ended */
 };
 
 void workers_wake(Service *service)
@@ -51,34 +42,22 @@ static void rest(Workers *workers, uint64_t *seen)
     *seen = workers->wakes;
 }
 
-/* Waits a second, unless the service stops. */
+/* Waits a second, unless the service stops and its last worker ends. */
 static void pause_a_second(Service *service)
 {
+    Workers *workers = service->workers;
     int64_t until = g_get_monotonic_time() + G_USEC_PER_SEC;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->workers->lock);
-    while (!service->stopping && g_cond_wait_until(&service->workers->woken, &service->workers->lock, until))
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workers->lock);
+    while ((!service->stopping || workers->working) && g_cond_wait_until(&workers->woken, &workers->lock, until))
         continue;
 }
 
-static bool sweep(Service *service, GError **error)
-{
-    blobs_expire(service->blobs, BLOBS_SCRATCH_FOLDER, SCRATCH_LIFE_S);
-    blobs_expire(service->blobs, DEBUG_STORE_UPLOADS_FOLDER, SCRATCH_LIFE_S);
-    blobs_expire(service->blobs, SUM_CACHE_FOLDER, SUM_LIFE_S);
-    blobs_expire(service->blobs, STACK_HOURS_FOLDER, STACK_HOURS_LIFE_S);
-    return fetch_wanted(service, error) && hosts_sweep(service, error) &&
-           jobs_enqueue(service->db, JOBS_MAIN_QUEUE, JOB_SWEEP, "", SWEEP_INTERVAL_S, error);
-}
-
-static bool run_job(const Worker *worker, const Job *job, GError **error)
+static bool run_job(const Worker *worker, const JobKind *kind, const Job *job, GError **error)
 {
     if (worker->upstream)
         return fetch_run_job(worker->service, worker->upstream, job, error);
-    if (strcmp(job->kind, JOB_REFRESH) == 0)
-        return publish_refresh(worker->service, job->subject, error);
-    if (strcmp(job->kind, JOB_SWEEP) == 0)
-        return sweep(worker->service, error);
-    return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "this release has no such kind of job");
+    return kind ? kind->run(worker->service, job->subject, error)
+                : error_fail(error, ANNEAL_ERROR_FAILED, NULL, "this release has no such kind of job");
 }
 
 static void set_job(Worker *worker, Job *job)
@@ -90,33 +69,44 @@ static void set_job(Worker *worker, Job *job)
 /* Returns whether there was a job. If the database fails, the lease runs out and the job is run again. */
 static bool work_once(Worker *worker)
 {
-    Db *db = worker->service->db;
+    Service *service = worker->service;
     g_autoptr(Job) job = NULL;
     g_autoptr(GError) error = NULL;
-    if (!jobs_claim(db, worker->upstream ? worker->upstream->name : JOBS_MAIN_QUEUE, &job, NULL) || !job)
+    if (service->is_outdated || !jobs_claim(service->db, worker->queue, &job, NULL) || !job)
         return false;
+    const JobKind *kind = job_kind_find(job->kind);
     set_job(worker, job);
-    g_autofree char *failure = run_job(worker, job, &error) ? NULL : log_printable(error->message);
+    bool is_done = run_job(worker, kind, job, &error);
     set_job(worker, NULL);
-    if (failure && !worker->service->stopping)
+    if (is_done) {
+        jobs_finish(service->db, job, kind ? kind->period_s : 0, NULL);
+    } else if (service->stopping) {
+        jobs_release(service->db, job, NULL);
+    } else {
+        g_autofree char *failure = log_printable(error->message);
         log_message("%s %s failed, and will be tried again: %s", job->kind, job->subject, failure);
-    jobs_finish(db, job, failure, NULL);
+        jobs_fail(service->db, job, failure, NULL);
+    }
     return true;
 }
 
 static void *work(void *data)
 {
     Worker *worker = data;
+    Workers *workers = worker->service->workers;
     for (uint64_t seen = 0; !worker->service->stopping;)
         if (!work_once(worker))
-            rest(worker->service->workers, &seen);
+            rest(workers, &seen);
+    workers->working--;
+    workers_wake(worker->service);
     return NULL;
 }
 
 static void *keep_leases(void *data)
 {
     Service *service = data;
-    for (; !service->stopping; pause_a_second(service)) {
+    for (; !service->stopping || service->workers->working; pause_a_second(service)) {
+        replica_check_schema(service, NULL);
         for (guint i = 0; i < service->workers->workers->len; i++) {
             Worker *worker = service->workers->workers->pdata[i];
             g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->lock);
@@ -133,7 +123,7 @@ static void *keep_accounts(void *data)
     bool was_failing = false;
     for (; !service->stopping; pause_a_second(service)) {
         g_autoptr(GError) error = NULL;
-        bool is_failing = !ingest_catch_up(service, &error);
+        bool is_failing = !service->is_outdated && !ingest_catch_up(service, &error);
         if (is_failing && !was_failing)
             error_report(error);
         was_failing = is_failing;
@@ -141,28 +131,48 @@ static void *keep_accounts(void *data)
     return NULL;
 }
 
-static void add_workers(Service *service, const Upstream *upstream, unsigned count)
+static void add_workers(Service *service, const char *queue, const Upstream *upstream, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
         g_ptr_array_add(service->workers->workers,
-                        g_memdup2(&(Worker){.service = service, .upstream = upstream}, sizeof(Worker)));
+                        g_memdup2(&(Worker){.service = service, .queue = queue, .upstream = upstream}, sizeof(Worker)));
+}
+
+static void start_jobs(Service *service)
+{
+    Workers *workers = service->workers;
+    add_workers(service, JOBS_MAIN_QUEUE, NULL, CLAMP(g_get_num_processors(), 2, MAX_MAIN_WORKERS));
+    add_workers(service, JOBS_INDEX_QUEUE, NULL, INDEXERS_AT_ONCE);
+    add_workers(service, JOBS_CHORES_QUEUE, NULL, CHORE_WORKERS);
+    for (guint i = 0; i < service->config.upstreams->len; i++) {
+        const Upstream *upstream = service->config.upstreams->pdata[i];
+        add_workers(service, upstream->name, upstream, WORKERS_PER_UPSTREAM);
+    }
+    workers->working = workers->workers->len;
+    for (guint i = 0; i < workers->workers->len; i++)
+        g_ptr_array_add(workers->threads, g_thread_new("worker", work, workers->workers->pdata[i]));
+    g_ptr_array_add(workers->threads, g_thread_new("accounts", keep_accounts, service));
+}
+
+static bool schedule_jobs(Service *service, GError **error)
+{
+    for (const JobKind *kind = job_kinds; kind->name; kind++)
+        if (kind->period_s && !jobs_ensure(service->db, kind->queue, kind->name, error))
+            return false;
+    /* An upstream may be new, and have what is wanted. */
+    return !service->config.upstreams->len || jobs_enqueue(service->db, JOBS_CHORES_QUEUE, JOB_SWEEP, "", 0, error);
 }
 
 bool workers_start(Service *service, GError **error)
 {
-    if (!jobs_enqueue(service->db, JOBS_MAIN_QUEUE, JOB_SWEEP, "", 0, error))
+    if (!schedule_jobs(service, error))
         return false;
     Workers *workers = service->workers = g_new0(Workers, 1);
     workers->workers = g_ptr_array_new_with_free_func(g_free);
     workers->threads = g_ptr_array_new();
-    add_workers(service, NULL, CLAMP(g_get_num_processors(), 2, MAX_MAIN_WORKERS));
-    for (guint i = 0; i < service->config.upstreams->len; i++)
-        add_workers(service, service->config.upstreams->pdata[i], WORKERS_PER_UPSTREAM);
-
-    for (guint i = 0; i < workers->workers->len; i++)
-        g_ptr_array_add(workers->threads, g_thread_new("worker", work, workers->workers->pdata[i]));
+    if (replica_has_duty(service, DUTY_JOBS))
+        start_jobs(service);
     g_ptr_array_add(workers->threads, g_thread_new("leases", keep_leases, service));
-    g_ptr_array_add(workers->threads, g_thread_new("accounts", keep_accounts, service));
     return true;
 }
 

@@ -1,25 +1,37 @@
 # The migrations become one table of C strings, in the order of their numbers.
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 anneal_embed(migrations.inc ${migrations})
+list(TRANSFORM migrations REPLACE "^.*/0*([0-9]+)_[^/]*$" "\\1" OUTPUT_VARIABLE numbers)
+list(JOIN numbers "," numbers)
+set_source_files_properties(migrate.c PROPERTIES
+    COMPILE_DEFINITIONS "MIGRATION_NUMBERS=${numbers};MIGRATION_LIST=\"${numbers}\"")
 
 anneal_layer(storage
     SOURCES
         batches.c
+        blob_bucket.c
+        blob_copies.c
+        blob_directory.c
+        blob_seal.c
         blobs.c
         db.c
         debug_sets.c
         host_binaries.c
         hosts.c
+        installation.c
         jobs.c
         migrate.c
         names.c
         orders.c
         private_postgres.c
         reports.c
+        s3_client.c
+        s3_settings.c
+        s3_xml.c
         stacks.c
         tokens.c
         upstreams.c
         versions.c
     USES base
-    PACKAGES libpq)
+    PACKAGES libdeflate libpq)
 target_include_directories(anneal_storage PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -2,132 +2,197 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <sodium.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "storage/blob_copies.h"
+#include "storage/blob_seal.h"
+#include "storage/blob_store.h"
+
+#define COPIES_BUDGET (INT64_C(16) << 30)
+
+enum { KEY_RANDOM_BYTES = 16 };
 
 struct Blobs {
-    char *directory;
-    GMutex making_folders; /* so that no thread uses a folder that another has made but not yet synced */
+    BlobStore *store;
+    char *location;
+    char *scratch;
+    BlobCopies *copies; /* NULL for a directory, whose files are mapped where they lie */
 };
 
-char *blobs_local_path(Blobs *blobs, const char *key)
+bool blob_fail_missing(const char *key, GError **error)
 {
-    return g_build_filename(blobs->directory, key, NULL);
+    return error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "the blob store has no %s", key);
 }
 
-static bool sync_path(const char *path, GError **error)
-{
-    g_auto(FileDescriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) || files_fail(error, "write", path);
-}
-
-static bool make_folder(const char *path, GError **error)
-{
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return true;
-    g_autofree char *parent = g_path_get_dirname(path);
-    if (!make_folder(parent, error))
-        return false;
-    if (mkdir(path, 0700) != 0 && errno != EEXIST)
-        return files_fail(error, "create", path);
-    return sync_path(parent, error);
-}
-
-Blobs *blobs_open(const char *directory, GError **error)
+Blobs *blobs_open(const char *location, const char *own_directory, GError **error)
 {
     g_autoptr(Blobs) blobs = g_new0(Blobs, 1);
-    blobs->directory = g_canonicalize_filename(directory, NULL);
-    g_autofree char *scratch = blobs_local_path(blobs, BLOBS_SCRATCH_FOLDER);
-    return make_folder(scratch, error) ? g_steal_pointer(&blobs) : NULL;
+    const bool is_url = location && strstr(location, "://");
+    g_autofree char *directory = g_canonicalize_filename(location && !is_url ? location : own_directory, NULL);
+    blobs->location = g_strdup(is_url ? location : directory);
+    blobs->scratch = g_build_filename(directory, BLOB_SCRATCH_FOLDER, NULL);
+    blobs->store = is_url ? blob_bucket_open(location, error) : blob_directory_open(directory, error);
+    if (!blobs->store)
+        return NULL;
+    if (is_url) {
+        g_autofree char *copies = g_build_filename(directory, "copies", NULL);
+        blobs->copies = blob_copies_new(copies, COPIES_BUDGET);
+        g_mkdir_with_parents(blobs->scratch, 0700);
+    }
+    return g_steal_pointer(&blobs);
 }
 
 void blobs_free(Blobs *blobs)
 {
     if (!blobs)
         return;
-    g_free(blobs->directory);
+    if (blobs->store)
+        blobs->store->free(blobs->store);
+    blob_copies_free(blobs->copies);
+    g_free(blobs->location);
+    g_free(blobs->scratch);
     g_free(blobs);
 }
 
-bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety safety, GError **error)
+const char *blobs_location(const Blobs *blobs)
 {
-    g_autofree char *target = blobs_local_path(blobs, key);
-    g_autofree char *folder = g_path_get_dirname(target);
-    g_mutex_lock(&blobs->making_folders);
-    bool has_folder = make_folder(folder, error);
-    g_mutex_unlock(&blobs->making_folders);
-    if (!has_folder || (safety == BLOB_DURABLE && !sync_path(path, error)))
-        return false;
-    if (rename(path, target) != 0)
-        return files_fail(error, "write", target);
-    return safety != BLOB_DURABLE || sync_path(folder, error);
+    return blobs->location;
+}
+
+/* Writing */
+
+char *blobs_new_key(const char *folder)
+{
+    uint8_t bytes[KEY_RANDOM_BYTES];
+    char hex[2 * sizeof bytes + 1];
+    randombytes_buf(bytes, sizeof bytes);
+    return g_strconcat(folder, "/", sodium_bin2hex(hex, sizeof hex, bytes, sizeof bytes), NULL);
 }
 
 bool blobs_put(Blobs *blobs, const char *key, GBytes *bytes, BlobSafety safety, GError **error)
 {
-    g_autofree char *path = blobs_local_path(blobs, BLOBS_SCRATCH_FOLDER "/XXXXXX");
-    g_auto(FileDescriptor) fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return files_fail(error, "create", path);
-    bool stored = files_write(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), path, error) &&
-                  blobs_put_file(blobs, key, path, safety, error);
-    if (!stored)
-        unlink(path);
-    return stored;
+    g_autoptr(GBytes) sealed = blob_seal(bytes);
+    return blobs->store->put(blobs->store, key, sealed, safety, error);
 }
 
-static bool fail_missing(const char *key, GError **error)
+bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety safety, GError **error)
 {
-    return error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "the blob store has no %s", key);
+    return blob_seal_file(path, error) && blobs->store->put_file(blobs->store, key, path, safety, error);
 }
+
+/* Reading */
 
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error)
 {
-    g_autofree char *path = blobs_local_path(blobs, key);
-    g_autoptr(GError) cause = NULL;
-    char *data;
-    size_t size;
-    if (g_file_get_contents(path, &data, &size, &cause))
-        return g_bytes_new_take(data, size);
-    if (g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-        fail_missing(key, error);
-    else
-        g_propagate_error(error, g_steal_pointer(&cause));
-    return NULL;
+    g_autoptr(GBytes) sealed = blobs->store->get(blobs->store, key, 0, 0, error);
+    return sealed ? blob_unseal(sealed, key, error) : NULL;
+}
+
+GBytes *blobs_get_range(Blobs *blobs, const char *key, uint64_t offset, size_t size, GError **error)
+{
+    g_autoptr(GBytes) part = size ? blobs->store->get(blobs->store, key, offset, size, error) : g_bytes_new(NULL, 0);
+    if (part && g_bytes_get_size(part) != size) {
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "the blob %s is damaged: it ends early", key);
+        return NULL;
+    }
+    return g_steal_pointer(&part);
+}
+
+/* Returns the open file, checked and still sealed, or -1. */
+static int download(Blobs *blobs, const char *key, const char *path, uint64_t *size, GError **error)
+{
+    g_auto(FileDescriptor) fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    bool is_whole = (fd >= 0 || files_fail(error, "create", path)) &&
+                    blobs->store->download(blobs->store, key, fd, path, error) && blob_check_file(fd, key, size, error);
+    return is_whole ? g_steal_fd(&fd) : -1;
 }
 
 bool blobs_get_file(Blobs *blobs, const char *key, const char *path, GError **error)
 {
-    g_autofree char *source = blobs_local_path(blobs, key);
-    if (link(source, path) == 0)
-        return true;
-    return errno == ENOENT ? fail_missing(key, error) : files_fail(error, "link", source);
+    uint64_t size;
+    g_auto(FileDescriptor) fd = download(blobs, key, path, &size, error);
+    return fd >= 0 && (ftruncate(fd, (off_t)size) == 0 || files_fail(error, "write", path));
+}
+
+static int open_in_place(Blobs *blobs, const char *key, uint64_t *size, GError **error)
+{
+    g_autofree char *path = g_build_filename(blobs->location, key, NULL);
+    g_auto(FileDescriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_whole = fd >= 0           ? blob_check_file(fd, key, size, error)
+                    : errno == ENOENT ? blob_fail_missing(key, error)
+                                      : files_fail(error, "read", path);
+    return is_whole ? g_steal_fd(&fd) : -1;
+}
+
+static int open_copy(Blobs *blobs, const char *key, uint64_t *size, GError **error)
+{
+    g_auto(FileDescriptor) earlier = blob_copies_open(blobs->copies, key);
+    if (earlier >= 0 && blob_check_file(earlier, key, size, NULL))
+        return g_steal_fd(&earlier);
+    g_auto(Scratch) scratch = blobs_new_scratch(blobs, error);
+    g_autofree char *path = scratch ? g_build_filename(scratch, "copy", NULL) : NULL;
+    int fd = path ? download(blobs, key, path, size, error) : -1;
+    if (fd >= 0)
+        blob_copies_add(blobs->copies, key, path, (int64_t)*size);
+    return fd;
+}
+
+GBytes *blobs_map(Blobs *blobs, const char *key, GError **error)
+{
+    uint64_t size = 0;
+    g_auto(FileDescriptor) fd =
+        blobs->copies ? open_copy(blobs, key, &size, error) : open_in_place(blobs, key, &size, error);
+    g_autoptr(GMappedFile) file = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, error) : NULL;
+    g_autoptr(GBytes) sealed = file ? g_mapped_file_get_bytes(file) : NULL;
+    return sealed ? g_bytes_new_from_bytes(sealed, 0, size) : NULL;
+}
+
+bool blobs_walk(Blobs *blobs, const char *folder, BlobVisitor *visit, void *data, GError **error)
+{
+    return blobs->store->walk(blobs->store, folder, visit, data, error);
+}
+
+/* Removing */
+
+bool blobs_remove_checked(Blobs *blobs, const char *key, GError **error)
+{
+    return blobs->store->remove(blobs->store, key, error);
 }
 
 void blobs_remove(Blobs *blobs, const char *key)
 {
-    g_autofree char *path = blobs_local_path(blobs, key);
-    files_remove_tree(path);
+    blobs_remove_checked(blobs, key, NULL);
+}
+
+typedef struct {
+    Blobs *blobs;
+    int64_t seconds;
+} Expiry;
+
+static bool remove_if_old(const BlobInfo *blob, void *data, GError **error)
+{
+    const Expiry *expiry = data;
+    return blob->age_s <= expiry->seconds || blobs_remove_checked(expiry->blobs, blob->key, error);
 }
 
 void blobs_expire(Blobs *blobs, const char *folder, int64_t seconds)
 {
-    g_autofree char *directory = blobs_local_path(blobs, folder);
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
-        struct stat status;
-        if (lstat(path, &status) == 0 && status.st_mtime < time(NULL) - seconds)
-            files_remove_tree(path);
-    }
+    blobs_walk(blobs, folder, remove_if_old, &(Expiry){blobs, seconds}, NULL);
 }
+
+bool blobs_tidy(Blobs *blobs, GError **error)
+{
+    return blobs->store->tidy(blobs->store, error);
+}
+
+/* Scratch files */
 
 Scratch blobs_new_scratch(Blobs *blobs, GError **error)
 {
-    g_autofree char *path = blobs_local_path(blobs, BLOBS_SCRATCH_FOLDER "/XXXXXX");
+    g_autofree char *path = g_build_filename(blobs->scratch, "XXXXXX", NULL);
     if (!g_mkdtemp(path)) {
         files_fail(error, "create", path);
         return NULL;
@@ -139,4 +204,10 @@ void scratch_free(Scratch scratch)
 {
     files_remove_tree(scratch);
     g_free(scratch);
+}
+
+void blobs_clear_scratch(const char *own_directory)
+{
+    g_autofree char *scratch = g_build_filename(own_directory, BLOB_SCRATCH_FOLDER, NULL);
+    files_remove_tree(scratch);
 }

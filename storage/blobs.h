@@ -1,5 +1,9 @@
-/* Large things, by key, in a directory. A key is a relative path that we make, never a user. A reader sees a whole
- * blob or none. */
+/* Large things, by key, in a directory or an S3 bucket. A key is a relative path that we make, never a user.
+ *
+ * Every blob is stored with a checksum, and a reader sees a whole one or none: ANNEAL_ERROR_NOT_FOUND means that it is
+ * gone or damaged, so trying again cannot help. A store that is down or refuses us is ANNEAL_ERROR_UNAVAILABLE.
+ *
+ * A blob that a row refers to is written before that row, and removed after it. It never changes. */
 #pragma once
 
 #include <stdint.h>
@@ -8,34 +12,59 @@
 
 typedef struct Blobs Blobs;
 
-Blobs *blobs_open(const char *directory, GError **error);
+/* location is s3://BUCKET[/PREFIX] or a directory that other servers may share; NULL means own_directory. That one also
+ * holds this server's scratch files and its copies of what it maps from S3. */
+Blobs *blobs_open(const char *location, const char *own_directory, GError **error);
 void blobs_free(Blobs *blobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blobs, blobs_free)
+
+/* For messages. */
+const char *blobs_location(const Blobs *blobs);
 
 typedef enum {
     BLOB_DURABLE, /* on disk when the call returns */
     BLOB_DERIVED, /* a crash may lose or damage it */
 } BlobSafety;
 
+/* A key within folder that has never been used. */
+char *blobs_new_key(const char *folder);
+
 bool blobs_put(Blobs *blobs, const char *key, GBytes *bytes, BlobSafety safety, GError **error);
-/* Moves in a file that lies in a scratch directory. */
+/* Uses up a file that lies in a scratch directory. */
 bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety safety, GError **error);
 
-/* These fail with ANNEAL_ERROR_NOT_FOUND if there is no such blob. */
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error);
-/* Makes the blob appear at path, in a scratch directory. It must not be written to. */
+/* A part of a blob. The blob's checksum cannot vouch for it, so it must carry its own, as a batch does. */
+GBytes *blobs_get_range(Blobs *blobs, const char *key, uint64_t offset, size_t size, GError **error);
+/* Writes a copy to path, in a scratch directory. */
 bool blobs_get_file(Blobs *blobs, const char *key, const char *path, GError **error);
-/* A path at which to read or map the blob, if it exists. */
-char *blobs_local_path(Blobs *blobs, const char *key);
+/* Maps a blob that never changes. What comes from S3 is kept on this server's disk for the next time. */
+GBytes *blobs_map(Blobs *blobs, const char *key, GError **error);
 
-/* Removes a blob, or all within a folder of keys. */
+typedef struct {
+    const char *key;
+    int64_t bytes; /* as stored */
+    int64_t age_s; /* by the store's clock */
+} BlobInfo;
+
+/* Returning false ends the walk, which then fails too. */
+typedef bool BlobVisitor(const BlobInfo *blob, void *data, GError **error);
+/* Visits all blobs within a folder of keys, at any depth and in no order. The visitor may remove them. */
+bool blobs_walk(Blobs *blobs, const char *folder, BlobVisitor *visit, void *data, GError **error);
+
+/* Removes a blob, or all within a folder of keys. It is no failure if there is none. */
+bool blobs_remove_checked(Blobs *blobs, const char *key, GError **error);
+/* The same, where the collector will find what a failure leaves. */
 void blobs_remove(Blobs *blobs, const char *key);
-/* Removes what lies directly in a folder and was written longer ago than that. */
+/* Removes the blobs within a folder that were written longer ago than that. */
 void blobs_expire(Blobs *blobs, const char *folder, int64_t seconds);
+/* Removes what writers that died long ago left unfinished. */
+bool blobs_tidy(Blobs *blobs, GError **error);
 
-/* The path of a new, empty directory. g_auto(Scratch) removes it; after a crash, expiring this folder does. */
-#define BLOBS_SCRATCH_FOLDER "scratch"
+/* The path of a new, empty directory. g_auto(Scratch) removes it. */
 typedef char *Scratch;
 Scratch blobs_new_scratch(Blobs *blobs, GError **error);
 void scratch_free(Scratch scratch);
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Scratch, scratch_free, NULL)
+/* Removes what an earlier server left in own_directory, for one that has just locked it. */
+void blobs_clear_scratch(const char *own_directory);

@@ -245,8 +245,3 @@ bool db_commit(Db *transaction, GError **error)
         return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "cannot commit a transaction that has failed");
     return sql_run_script(transaction, "COMMIT", error);
 }
-
-bool db_ping(Db *db, GError **error)
-{
-    return sql_run(db, "SELECT", SQL_NO_ARGS, error);
-}

@@ -15,4 +15,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Db, db_free)
 Db *db_begin(Db *pool, GError **error);
 bool db_commit(Db *transaction, GError **error);
 
-bool db_ping(Db *db, GError **error);
+/* Fails with ANNEAL_ERROR_CONFLICT if a newer release has changed the schema. */
+bool db_check_schema(Db *db, GError **error);

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from batches import build_id_of
 from harness import ANNEAL, SAMPLER, SOURCE, run
-from server import Server, wait_until
+from server import SEAL_BYTES, Server, wait_until
 
 PROGRAM = SOURCE / "tests/service/program.c"
 FLAGS = ["-O2", "-gline-tables-only", "-fdebug-info-for-profiling", "-Wl,--build-id"]
@@ -59,7 +59,7 @@ class Loop(unittest.TestCase):
 
         # The same samples give the same profile with a server as without one.
         recording = directory / "recording"
-        recording.write_bytes(b"".join(path.read_bytes() for path in server.data.glob("blobs/batches/*/*")))
+        recording.write_bytes(b"".join(path.read_bytes()[:-SEAL_BYTES] for path in server.data.glob("blobs/batches/*/*")))
         convert = [ANNEAL, "convert", recording, "--binary", built, "--format", "bolt", "-o", "-"]
         self.assertEqual(server.anneal("pull", "loop", "--format", "bolt", "-o", "-").stdout, run(*convert, env=server.env).stdout)
 

@@ -172,7 +172,7 @@ class Merging(ServerTest):
         build = Build()
         lost = build.batch({"day": 100})
         self.server.send(lost, build.batch({"night": 50}))
-        next(path for path in self.server.data.glob("blobs/batches/*/*") if path.read_bytes() == lost).write_bytes(lost[:-1])
+        next(path for path in self.server.data.glob("blobs/batches/*/*") if path.read_bytes().startswith(lost)).write_bytes(lost[:-1])
         self.server.anneal("register", self.name, build.path)
         self.assertEqual(self.unused(), {"used": 50, "in batches that were damaged in storage": 100})
 

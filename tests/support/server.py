@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 
 from harness import ANNEAL, run
 
+SEAL_BYTES = 16  # the checksum at the end of every stored blob
+
 
 def wait_until(condition, what: str, seconds: float = 30):
     """Returns the condition's first true value."""

@@ -1,0 +1,169 @@
+/* Blobs as files. Each is written in the scratch folder and then renamed. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "storage/blob_store.h"
+
+enum { COPY_STEP = 1 << 30 };
+
+typedef struct {
+    BlobStore store; /* first, so that either pointer is the other */
+    char *path;
+    GMutex making_folders; /* so that no thread uses a folder that another has made but not yet synced */
+} Directory;
+
+static char *path_of(const BlobStore *store, const char *key)
+{
+    return g_build_filename(((const Directory *)store)->path, key, NULL);
+}
+
+static bool sync_path(const char *path, GError **error)
+{
+    g_auto(FileDescriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || files_fail(error, "write", path);
+}
+
+static bool make_folder(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (!make_folder(parent, error))
+        return false;
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        return files_fail(error, "create", path);
+    return sync_path(parent, error);
+}
+
+static bool put_file(BlobStore *store, const char *key, const char *path, BlobSafety safety, GError **error)
+{
+    Directory *directory = (Directory *)store;
+    g_autofree char *target = path_of(store, key);
+    g_autofree char *folder = g_path_get_dirname(target);
+    g_mutex_lock(&directory->making_folders);
+    bool has_folder = make_folder(folder, error);
+    g_mutex_unlock(&directory->making_folders);
+    if (!has_folder || (safety == BLOB_DURABLE && !sync_path(path, error)))
+        return false;
+    if (rename(path, target) != 0)
+        return files_fail(error, "write", target);
+    return safety != BLOB_DURABLE || sync_path(folder, error);
+}
+
+static bool put(BlobStore *store, const char *key, GBytes *bytes, BlobSafety safety, GError **error)
+{
+    g_autofree char *path = path_of(store, BLOB_SCRATCH_FOLDER "/XXXXXX");
+    g_auto(FileDescriptor) fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return files_fail(error, "create", path);
+    bool stored = files_write(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), path, error) &&
+                  put_file(store, key, path, safety, error);
+    if (!stored)
+        unlink(path);
+    return stored;
+}
+
+static int open_blob(const char *path, const char *key, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        blob_fail_missing(key, error);
+    else if (fd < 0)
+        files_fail(error, "read", path);
+    return fd;
+}
+
+static GBytes *get(BlobStore *store, const char *key, uint64_t offset, size_t size, GError **error)
+{
+    g_autofree char *path = path_of(store, key);
+    g_auto(FileDescriptor) fd = open_blob(path, key, error);
+    if (fd < 0)
+        return NULL;
+    const size_t wanted = size ? size : (size_t)MAX(lseek(fd, 0, SEEK_END), 0);
+    g_autofree char *data = g_malloc(wanted);
+    size_t done = 0;
+    for (ssize_t got = 1; done < wanted && got; done += (size_t)got) {
+        got = pread(fd, data + done, wanted - done, (off_t)(offset + done));
+        if (got < 0) {
+            files_fail(error, "read", path);
+            return NULL;
+        }
+    }
+    return g_bytes_new_take(g_steal_pointer(&data), done);
+}
+
+static bool download(BlobStore *store, const char *key, int fd, const char *path, GError **error)
+{
+    g_autofree char *source_path = path_of(store, key);
+    g_auto(FileDescriptor) source = open_blob(source_path, key, error);
+    if (source < 0)
+        return false;
+    for (ssize_t copied = 1; copied;) {
+        copied = sendfile(fd, source, NULL, COPY_STEP);
+        if (copied < 0)
+            return files_fail(error, "write", path);
+    }
+    return true;
+}
+
+static bool walk(BlobStore *store, const char *folder, BlobVisitor *visit, void *data, GError **error)
+{
+    g_autofree char *path = path_of(store, folder);
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    if (!listing)
+        return errno == ENOENT || errno == ENOTDIR || files_fail(error, "list", path);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *key = g_build_filename(folder, name, NULL);
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        struct stat status;
+        if (stat(entry, &status) != 0)
+            continue;
+        if (S_ISDIR(status.st_mode) ? !walk(store, key, visit, data, error)
+                                    : !visit(&(BlobInfo){key, status.st_size, time(NULL) - status.st_mtime}, data, error))
+            return false;
+    }
+    return true;
+}
+
+static bool remove_key(BlobStore *store, const char *key, GError **error)
+{
+    g_autofree char *path = path_of(store, key);
+    files_remove_tree(path);
+    return access(path, F_OK) != 0 ||
+           error_fail(error, ANNEAL_ERROR_FAILED, "check its permissions", "cannot remove %s", path);
+}
+
+static bool tidy(BlobStore *store, GError **error)
+{
+    g_autofree char *scratch = path_of(store, BLOB_SCRATCH_FOLDER);
+    g_autoptr(GDir) listing = g_dir_open(scratch, 0, error);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(scratch, name, NULL);
+        struct stat status;
+        if (lstat(path, &status) == 0 && status.st_mtime < time(NULL) - BLOB_ABANDONED_S)
+            files_remove_tree(path);
+    }
+    return listing != NULL;
+}
+
+static void directory_free(BlobStore *store)
+{
+    g_free(((Directory *)store)->path);
+    g_free(store);
+}
+
+BlobStore *blob_directory_open(const char *path, GError **error)
+{
+    g_autofree char *scratch = g_build_filename(path, BLOB_SCRATCH_FOLDER, NULL);
+    if (!make_folder(scratch, error))
+        return NULL;
+    Directory *directory = g_new0(Directory, 1);
+    directory->store = (BlobStore){put, put_file, get, download, walk, remove_key, tidy, directory_free};
+    directory->path = g_strdup(path);
+    return &directory->store;
+}
