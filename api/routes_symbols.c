@@ -117,7 +117,8 @@ static bool reply_with_file(Request *request, const char *kind, GError **error)
     BuildIdHex id;
     if (!await_build(request, request->parameters[0], &id, error))
         return false;
-    g_autoptr(GBytes) file = debug_store_read_file(request->service, id.text, caller_scope(&request->caller), kind, error);
+    g_autoptr(GBytes) file =
+        debug_store_read_file(request->service, id.text, caller_scope(&request->caller), kind, error);
     if (!file)
         return false;
     request_reply_bytes(request, MHD_HTTP_OK, "application/octet-stream", file);

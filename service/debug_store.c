@@ -303,7 +303,8 @@ bool debug_store_open(Service *service, const char *build_id, int scope, HeldInd
             continue;
         log_message("indexing %s again: %s", build_id, cause->message);
         g_clear_error(&cause);
-        *held = index_again(service, set, &cause) ? index_cache_open(service->indexes, service->blobs, key, &cause) : NULL;
+        *held =
+            index_again(service, set, &cause) ? index_cache_open(service->indexes, service->blobs, key, &cause) : NULL;
         if (!*held)
             return error_fail(error, ANNEAL_ERROR_FAILED, "restore the server's blobs from a backup",
                               "the stored debug info of %s is unusable: %s", build_id, cause->message);

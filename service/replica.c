@@ -42,8 +42,9 @@ bool replica_has_duty(const Service *service, Duty duty)
 
 static bool check_current(const Service *service, GError **error)
 {
-    return !service->is_outdated || error_fail(error, ANNEAL_ERROR_UNAVAILABLE, "replace this replica with that release",
-                                               "a newer release of Anneal has changed the database's schema");
+    return !service->is_outdated ||
+           error_fail(error, ANNEAL_ERROR_UNAVAILABLE, "replace this replica with that release",
+                      "a newer release of Anneal has changed the database's schema");
 }
 
 bool replica_check_duty(const Service *service, Duty duty, GError **error)

@@ -10,8 +10,8 @@ typedef enum { DUTY_INGEST = 1, DUTY_JOBS = 2, DUTY_QUERIES = 4 } Duty;
 typedef struct {
     const char *data_directory;
     const char *database;       /* NULL: a private PostgreSQL in the data directory */
-    const char *blobs; /* NULL: a folder of the data directory */
-    unsigned duties; /* Duty; 0 means all */
+    const char *blobs;          /* NULL: a folder of the data directory */
+    unsigned duties;            /* Duty; 0 means all */
     GPtrArray *upstreams;       /* Upstream */
     int64_t publish_interval_s; /* the least time between two versions of a mature profile */
     int64_t index_memory;       /* bytes of indexes that stay mapped */

@@ -1,5 +1,8 @@
 #include "service/workers.h"
 
+#include <string.h>
+#include <sys/resource.h>
+
 #include "base/log.h"
 #include "service/fetch.h"
 #include "service/ingest.h"
@@ -7,7 +10,7 @@
 #include "service/replica.h"
 #include "service/state.h"
 
-enum { WORKERS_PER_UPSTREAM = 2, MAX_MAIN_WORKERS = 8, CHORE_WORKERS = 2 };
+enum { WORKERS_PER_UPSTREAM = 2, MAX_MAIN_WORKERS = 8, CHORE_WORKERS = 2, BACKGROUND_NICENESS = 10 };
 
 typedef struct {
     Service *service;
@@ -94,6 +97,9 @@ static void *work(void *data)
 {
     Worker *worker = data;
     Workers *workers = worker->service->workers;
+    /* Acknowledgements and pulls go first. Linux applies this to the calling thread alone. */
+    if (!worker->upstream && strcmp(worker->queue, JOBS_INDEX_QUEUE) != 0)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
     for (uint64_t seen = 0; !worker->service->stopping;)
         if (!work_once(worker))
             rest(workers, &seen);
@@ -151,7 +157,6 @@ static void start_jobs(Service *service)
     workers->working = workers->workers->len;
     for (guint i = 0; i < workers->workers->len; i++)
         g_ptr_array_add(workers->threads, g_thread_new("worker", work, workers->workers->pdata[i]));
-    g_ptr_array_add(workers->threads, g_thread_new("accounts", keep_accounts, service));
 }
 
 static bool schedule_jobs(Service *service, GError **error)
@@ -172,6 +177,8 @@ bool workers_start(Service *service, GError **error)
     workers->threads = g_ptr_array_new();
     if (replica_has_duty(service, DUTY_JOBS))
         start_jobs(service);
+    if (replica_has_duty(service, DUTY_JOBS) || replica_has_duty(service, DUTY_INGEST))
+        g_ptr_array_add(workers->threads, g_thread_new("accounts", keep_accounts, service));
     g_ptr_array_add(workers->threads, g_thread_new("leases", keep_leases, service));
     return true;
 }

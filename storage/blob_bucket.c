@@ -78,8 +78,8 @@ static bool send_parts(BlobStore *store, const Source *source, const char *uploa
         g_autofree char *etag = NULL;
         if (!part || !perform(store, &(S3Request){"PUT", source->key, query, part, .etag = &etag}, error))
             return false;
-        g_autofree char *line =
-            g_markup_printf_escaped("<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>", number, etag ? etag : "");
+        g_autofree char *line = g_markup_printf_escaped("<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>",
+                                                        number, etag ? etag : "");
         g_string_append(list, line);
     }
     g_string_append(list, "</CompleteMultipartUpload>");
@@ -90,7 +90,8 @@ static bool send_parts(BlobStore *store, const Source *source, const char *uploa
 static bool put_in_parts(BlobStore *store, const Source *source, GError **error)
 {
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
-    g_autoptr(json_t) begun = ask(store, &(S3Request){"POST", source->key, "uploads=", .body = nothing}, "UploadId", error);
+    g_autoptr(json_t) begun =
+        ask(store, &(S3Request){"POST", source->key, "uploads=", .body = nothing}, "UploadId", error);
     if (!begun)
         return false;
     g_autofree char *upload = parameter("uploadId", json_text(begun, "UploadId"));
@@ -116,7 +117,8 @@ static bool put_file(BlobStore *store, const char *key, const char *path, BlobSa
 
 static GBytes *get(BlobStore *store, const char *key, uint64_t offset, size_t size, GError **error)
 {
-    return s3_client_send(client_of(store), &(S3Request){"GET", key, .range_offset = offset, .range_size = size}, error);
+    return s3_client_send(client_of(store), &(S3Request){"GET", key, .range_offset = offset, .range_size = size},
+                          error);
 }
 
 static bool download(BlobStore *store, const char *key, int fd, const char *path, GError **error)

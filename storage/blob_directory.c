@@ -123,8 +123,9 @@ static bool walk(BlobStore *store, const char *folder, BlobVisitor *visit, void 
         struct stat status;
         if (stat(entry, &status) != 0)
             continue;
-        if (S_ISDIR(status.st_mode) ? !walk(store, key, visit, data, error)
-                                    : !visit(&(BlobInfo){key, status.st_size, time(NULL) - status.st_mtime}, data, error))
+        if (S_ISDIR(status.st_mode)
+                ? !walk(store, key, visit, data, error)
+                : !visit(&(BlobInfo){key, status.st_size, time(NULL) - status.st_mtime}, data, error))
             return false;
     }
     return true;

@@ -23,7 +23,7 @@ struct BlobStore {
     void (*free)(BlobStore *store);
 };
 
-BlobStore *blob_directory_open(const char *directory, GError **error);
+BlobStore *blob_directory_open(const char *path, GError **error);
 BlobStore *blob_bucket_open(const char *url, GError **error);
 
 bool blob_fail_missing(const char *key, GError **error);

@@ -17,7 +17,8 @@ static bool note_mark(const BlobInfo *blob, void *data, GError **error G_GNUC_UN
 
 static bool fail_taken(Blobs *blobs, GError **error)
 {
-    return error_fail(error, ANNEAL_ERROR_CONFLICT, "pass the --database that goes with them, or an empty place as --blobs",
+    return error_fail(error, ANNEAL_ERROR_CONFLICT,
+                      "pass the --database that goes with them, or an empty place as --blobs",
                       "the blobs in %s belong to another database", blobs_location(blobs));
 }
 
@@ -29,12 +30,15 @@ static bool fail_unmarked(Blobs *blobs, GError **error)
 
 bool installation_join(Db *db, Blobs *blobs, GError **error)
 {
-    /* The id is committed before the store is marked with it, so a crash between the steps leaves no stranger's mark. */
+    /* The id is committed before the store is marked with it, so a crash between the steps leaves no stranger's mark.
+     */
     g_autoptr(Db) transaction =
         sql_run(db, "INSERT INTO installation DEFAULT VALUES ON CONFLICT DO NOTHING", SQL_NO_ARGS, error)
-            ? db_begin(db, error) : NULL;
+            ? db_begin(db, error)
+            : NULL;
     g_autoptr(PGresult) row =
-        transaction ? sql_query(transaction, "SELECT id, is_marked FROM installation FOR UPDATE", SQL_NO_ARGS, error) : NULL;
+        transaction ? sql_query(transaction, "SELECT id, is_marked FROM installation FOR UPDATE", SQL_NO_ARGS, error)
+                    : NULL;
     g_autofree char *found = NULL;
     if (!row || !blobs_walk(blobs, MARK_FOLDER, note_mark, &found, error))
         return false;

@@ -20,7 +20,8 @@ bool jobs_enqueue(Db *db, const char *queue, const char *kind, const char *subje
 
 bool jobs_ensure(Db *db, const char *queue, const char *kind, GError **error)
 {
-    return sql_run(db, "INSERT INTO jobs (queue, kind, subject, run_at) VALUES ($1, $2, '', now()) ON CONFLICT DO NOTHING",
+    return sql_run(db,
+                   "INSERT INTO jobs (queue, kind, subject, run_at) VALUES ($1, $2, '', now()) ON CONFLICT DO NOTHING",
                    SQL_ARGS(queue, kind), error);
 }
 
@@ -53,8 +54,8 @@ bool jobs_renew(Db *db, const Job *job, GError **error)
 bool jobs_finish(Db *db, const Job *job, int64_t period_s, GError **error)
 {
     const char *id = SQL_INT(job->id);
-    if (!period_s &&
-        !sql_run(db, "DELETE FROM jobs WHERE id = $1 AND lease = $2 AND run_at = 'infinity'", SQL_ARGS(id, job->lease), error))
+    if (!period_s && !sql_run(db, "DELETE FROM jobs WHERE id = $1 AND lease = $2 AND run_at = 'infinity'",
+                              SQL_ARGS(id, job->lease), error))
         return false;
     return sql_run(db,
                    "UPDATE jobs SET lease = NULL, leased_until = NULL, failures = 0, last_error = NULL,"
@@ -79,10 +80,11 @@ bool jobs_release(Db *db, const Job *job, GError **error)
 
 bool jobs_retry(Db *db, int64_t *count, GError **error)
 {
-    return sql_query_int(db,
-                         "WITH hastened AS (UPDATE jobs SET run_at = now() WHERE failures > 0 AND lease IS NULL RETURNING 1)"
-                         " SELECT count(*) FROM hastened",
-                         SQL_NO_ARGS, count, error);
+    return sql_query_int(
+        db,
+        "WITH hastened AS (UPDATE jobs SET run_at = now() WHERE failures > 0 AND lease IS NULL RETURNING 1)"
+        " SELECT count(*) FROM hastened",
+        SQL_NO_ARGS, count, error);
 }
 
 /* clang-format off */

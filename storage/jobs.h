@@ -1,5 +1,6 @@
 /* The job queue. A worker holds a lease on its job; if the lease runs out, another takes over. A job that is asked
- * for twice runs once, unless it is already running, so every job must be safe to repeat. All times are PostgreSQL's. */
+ * for twice runs once, unless it is already running, so every job must be safe to repeat. All times are PostgreSQL's.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -43,7 +44,8 @@ bool jobs_fail(Db *db, const Job *job, const char *failure, GError **error);
 bool jobs_release(Db *db, const Job *job, GError **error);
 
 /* {"kinds": [{"kind", "due", "running", "failing", "later", "waited_s"}], "failing": [{"kind", "subject", "failures",
- * "error", "retry_in_s"}]}, with the hundred that failed most. waited_s is that of the job that has been due longest. */
+ * "error", "retry_in_s"}]}, with the hundred that failed most. waited_s is that of the job that has been due longest.
+ */
 json_t *jobs_report(Db *db, GError **error);
 /* Makes the failing jobs due now, and counts them. */
 bool jobs_retry(Db *db, int64_t *count, GError **error);

@@ -135,8 +135,8 @@ static void prepare(const S3Client *client, Transfer *transfer, const S3Credenti
     const S3Place *place = &client->place;
     g_autofree char *signing = g_strdup_printf("aws:amz:%s:s3", place->region);
     g_autofree char *key = g_uri_escape_string(request->key ? request->key : "", "/", FALSE);
-    g_autofree char *url =
-        g_strconcat(place->url, "/", request->key ? place->prefix : "", key, request->query ? "?" : "", request->query, NULL);
+    g_autofree char *url = g_strconcat(place->url, "/", request->key ? place->prefix : "", key,
+                                       request->query ? "?" : "", request->query, NULL);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, signing);
@@ -192,8 +192,9 @@ static bool check_reply(const S3Client *client, const S3Request *request, long s
         return true;
     if (g_strcmp0(code, "NoSuchKey") == 0 || g_strcmp0(code, "InvalidRange") == 0)
         return blob_fail_missing(request->key, error);
-    *may_pass = status >= 500 || status == 429 || status == 408 || status == 200 ||
-                (code && g_strv_contains((const char *[]){"RequestTimeTooSkewed", "RequestTimeout", "BadDigest", NULL}, code));
+    *may_pass =
+        status >= 500 || status == 429 || status == 408 || status == 200 ||
+        (code && g_strv_contains((const char *[]){"RequestTimeTooSkewed", "RequestTimeout", "BadDigest", NULL}, code));
     return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, remedy_for(status, code), "S3 at %s answered %ld %s%s%.200s",
                       client->place.url, status, code ? code : "", message ? ": " : "", message ? message : "");
 }

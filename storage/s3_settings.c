@@ -23,7 +23,9 @@ static bool has_only(const char *text, const char *characters)
 static char *take_setting(GHashTable *query, const char *name, const char *first_variable, const char *second_variable)
 {
     const char *given = g_hash_table_lookup(query, name);
-    char *value = g_strdup(given ? given : variable(first_variable) ? variable(first_variable) : variable(second_variable));
+    char *value = g_strdup(given                      ? given
+                           : variable(first_variable) ? variable(first_variable)
+                                                      : variable(second_variable));
     g_hash_table_remove(query, name);
     return value;
 }
