@@ -28,6 +28,10 @@ if(ANNEAL_WERROR)
 endif()
 
 set(runtimes
+    runtimes/hotspot.c
+    runtimes/hotspot_compiled.c
+    runtimes/hotspot_interpreted.c
+    runtimes/hotspot_stubs.c
     runtimes/runtime.c
 )
 

@@ -15,6 +15,13 @@ anneal_layer(sampler
         plan.c
         probe.c
         recorder.c
+        runtimes/hotspot/frames.c
+        runtimes/hotspot/hotspot.c
+        runtimes/hotspot/layout.c
+        runtimes/hotspot/method.c
+        runtimes/hotspot/nmethod.c
+        runtimes/hotspot/streams.c
+        runtimes/hotspot/vm_structs.c
         runtimes/names.c
         runtimes/notes.c
         runtimes/process.c

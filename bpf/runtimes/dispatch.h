@@ -9,6 +9,8 @@ int runtimes_begin(Unwinder *u);
 /* Takes the facts of the file of u->location, or announces the process. */
 int runtimes_enter_file(Unwinder *u);
 
+int hotspot_step(Unwinder *u);
+
 #define OFFER(kind, step)                                                                                              \
     if (end == WALK_NATIVE && u->runtime.active >> (kind) & 1)                                                         \
     end = step(u)
@@ -21,6 +23,7 @@ INLINE int runtimes_step(Unwinder *u)
     int end = WALK_NATIVE;
     if (!u->runtime.active)
         return end;
+    OFFER(RUNTIME_JAVA, hotspot_step);
     return end;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "sampler/runtimes/hotspot/hotspot.h"
 #include "sampler/runtimes/runtime.h"
 #include "wire/batch.h"
 
@@ -13,7 +14,7 @@ static const Runtime *const modules[RUNTIMES] = {
 
     [RUNTIME_GO] = NULL,
 
-    [RUNTIME_JAVA] = NULL,
+    [RUNTIME_JAVA] = &hotspot_runtime,
 
     [RUNTIME_NODE] = NULL,
 

@@ -1,0 +1,87 @@
+#include "sampler/runtimes/hotspot/hotspot.h"
+
+#include "base/files.h"
+#include "sampler/runtimes/hotspot/frames.h"
+#include "sampler/runtimes/hotspot/layout.h"
+
+/* Remembered names take this much among all the JVMs. */
+enum { NAME_BYTES = 16 << 20 };
+static const uint64_t YOUTH_NS = 5000000000;
+
+typedef struct {
+    Jvm jvm;
+    JavaFrames *frames;
+} Attached;
+
+static unsigned attached_count;
+
+static bool read_process(void *process, uint64_t address, void *to, size_t size)
+{
+    return process_read(process, address, to, size);
+}
+
+typedef struct {
+    Elf *elf;
+    uint64_t start; /* of its first segment, which a library has at ELF address 0 */
+} Library;
+
+static uint64_t find_symbol(void *data, const char *name)
+{
+    const Library *library = data;
+    GElf_Sym symbol;
+    return runtime_find_symbol(library->elf, name, &symbol) ? library->start + symbol.st_value : 0;
+}
+
+static void *attach(Process *process, RuntimeFacts *facts, GError **error)
+{
+    const Mapping *library = process_find_mapping(process, "libjvm.so");
+    if (!library)
+        return NULL;
+    g_auto(FileDescriptor) fd = process_open_mapping(process, library);
+    if (fd < 0) {
+        error_set(error, ANNEAL_ERROR_DENIED, NULL, "a JVM's libjvm.so could not be opened");
+        return NULL;
+    }
+    Jvm jvm = {.read = read_process, .source = process};
+    g_autoptr(Elf) elf = elf_file_from_fd(fd, error);
+    if (!elf || !jvm_learn_layout(&jvm, find_symbol, &(Library){elf, library->start}, error))
+        return NULL;
+    jvm.facts.young_until_ns = g_get_monotonic_time() * 1000 + YOUTH_NS;
+    *RUNTIME_OVERLAY(HotSpotFacts, facts->words) = jvm.facts;
+    Attached *attached = g_new(Attached, 1);
+    attached->jvm = jvm;
+    attached->frames = java_frames_new(&attached->jvm);
+    attached_count++;
+    return attached;
+}
+
+static void keep_to_share(Attached *attached)
+{
+    java_frames_limit(attached->frames, NAME_BYTES / attached_count);
+}
+
+static bool refresh(void *attached, G_GNUC_UNUSED RuntimeFacts *facts)
+{
+    keep_to_share(attached);
+    return false;
+}
+
+static void detach(void *data)
+{
+    Attached *attached = data;
+    java_frames_free(attached->frames);
+    g_free(attached);
+    attached_count--;
+}
+
+static bool name(const RuntimeFrame *frame, FrameNames *names)
+{
+    Attached *attached = frame->attached;
+    if (!attached)
+        return false;
+    keep_to_share(attached);
+    return java_frames_name(attached->frames, frame, names);
+}
+
+const Runtime hotspot_runtime = {
+    .frame_kind = FRAME_JAVA, .attach = attach, .refresh = refresh, .detach = detach, .name = name};
