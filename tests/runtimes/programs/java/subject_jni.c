@@ -1,5 +1,7 @@
 /* Subject.throughC: it faults a page in, and calls back into Java. */
 #include <jni.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 __attribute__((noinline)) static void touch_page(void)
@@ -17,4 +19,23 @@ JNIEXPORT jlong JNICALL Java_Subject_throughC(JNIEnv *env, jclass subject, jlong
     if (value % 4 == 0)
         touch_page();
     return (*env)->CallStaticLongMethod(env, subject, called_back, value) + 1;
+}
+
+/* An entry of the JVM's table of fields. */
+extern struct {
+    const char *type, *field, *field_type;
+    int is_static;
+    long offset;
+    int *address;
+} *gHotSpotVMStructs;
+
+/* Makes the JVM claim the version in $CLAIMED_VERSION. */
+JNIEXPORT jint JNICALL JNI_OnLoad(__attribute__((unused)) JavaVM *vm, __attribute__((unused)) void *reserved)
+{
+    const char *version = getenv("CLAIMED_VERSION");
+    for (int i = 0; version && gHotSpotVMStructs[i].type; i++) {
+        if (strcmp(gHotSpotVMStructs[i].field, "_vm_major_version") == 0)
+            *gHotSpotVMStructs[i].address = (int)strtol(version, NULL, 10);
+    }
+    return JNI_VERSION_10;
 }
