@@ -33,8 +33,8 @@ typedef struct {
 /* A frame's detail is one of these kinds above an address. */
 typedef enum {
     HOTSPOT_INTERPRETED, /* a Method; the value is its fingerprint plus the bytecode's index */
-    HOTSPOT_COMPILED,    /* an nmethod; the value is its compile id, which is never reused, above an offset in its code */
-    HOTSPOT_STUB,        /* the blob's name */
+    HOTSPOT_COMPILED, /* an nmethod; the value is its compile id, which is never reused, above an offset in its code */
+    HOTSPOT_STUB,     /* the blob's name */
 } HotSpotFrameKind;
 
 #define HOTSPOT_ADDRESS_MASK ((1ULL << 48) - 1)
@@ -49,7 +49,8 @@ typedef struct {
 } HotSpotSymbol;
 
 /* Tells a Method from one that takes its address after its class is unloaded or redefined. */
-static inline __attribute__((always_inline)) __u64 hotspot_fingerprint(__u64 method, __u64 code_size, HotSpotSymbol name, HotSpotSymbol class_name)
+static inline __attribute__((always_inline)) __u64 hotspot_fingerprint(__u64 method, __u64 code_size,
+                                                                       HotSpotSymbol name, HotSpotSymbol class_name)
 {
     const __u64 odd = 0x9e3779b97f4a7c15;
     __u64 hash = (method ^ code_size << 48) * odd;

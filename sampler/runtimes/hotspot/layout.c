@@ -5,10 +5,26 @@ enum { V17 = 1 << 17, V21 = 1 << 21, V25 = 1 << 25, OLD = V17 | V21, ALL = OLD |
 enum { MAX_FRONT_BYTES = 256, MAX_UNUSED_INTERPRETER_BYTES = 1024, MAX_SEGMENT_SHIFT = 16 };
 
 static const char *const TYPES[] = {
-    "Abstract_VM_Version", "AbstractInterpreter", "CodeBlob",     "CodeCache",          "CodeHeap",
-    "CompiledMethod",      "ConstMethod",         "ConstantPool", "GrowableArray<int>", "GrowableArrayBase",
-    "HeapBlock",           "HeapBlock::Header",   "Klass",        "Method",             "PcDesc",
-    "StubQueue",           "StubRoutines",        "Symbol",       "VirtualSpace",       "nmethod",
+    "Abstract_VM_Version",
+    "AbstractInterpreter",
+    "CodeBlob",
+    "CodeCache",
+    "CodeHeap",
+    "CompiledMethod",
+    "ConstMethod",
+    "ConstantPool",
+    "GrowableArray<int>",
+    "GrowableArrayBase",
+    "HeapBlock",
+    "HeapBlock::Header",
+    "Klass",
+    "Method",
+    "PcDesc",
+    "StubQueue",
+    "StubRoutines",
+    "Symbol",
+    "VirtualSpace",
+    "nmethod",
     NULL,
 };
 
