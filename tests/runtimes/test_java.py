@@ -1,6 +1,7 @@
 """Java frames of a JVM that is already running, against the JVM's own stack traces."""
 
 import contextlib
+import itertools
 import os
 import re
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "sampler"))
@@ -33,6 +35,10 @@ def path_to_leaf(frames):
         if frame.startswith(LEAVES):
             return (frame.split(":")[0], *frames[at + 1 :])
     return None
+
+
+def calls_in(paths) -> set:
+    return {call for path in paths for call in itertools.pairwise(path)}
 
 
 def as_we_write(frame: str) -> str:
@@ -96,7 +102,8 @@ class JavaCase(unittest.TestCase):
 
     def start(self, *words, **options) -> Jvm:
         self.signal.unlink(missing_ok=True)
-        return Jvm(self.jdk / "bin/java", "-cp", self.directory, *words, self.library, self.signal, **options)
+        java = (self.jdk / "bin/java", "--enable-native-access=ALL-UNNAMED", "-cp", self.directory)
+        return Jvm(*java, *words, self.library, self.signal, **options)
 
     @contextlib.contextmanager
     def sampling(self, jvm, *options):
@@ -120,9 +127,14 @@ class JavaCase(unittest.TestCase):
         in_java = [stack for stack in stacks if java_frames(stack) and stack.end != NOT_LOADED]
         whole = [stack for stack in in_java if is_whole(stack)]
         self.assertGreater(total(whole), 0.95 * total(in_java))
-        paths = {path_to_leaf(java_frames(stack)) for stack in whole} - {None}
-        self.assertEqual(paths - traces, set())
-        return traces - paths
+        paths = Counter()
+        for stack in whole:
+            paths[path_to_leaf(java_frames(stack))] += stack.samples
+        del paths[None]
+        self.assertEqual(calls_in(paths) - calls_in(traces), set())
+        # Between safepoints, what is inlined in the last frame is inferred.
+        self.assertLessEqual(sum(paths[path] for path in paths.keys() - traces), 0.005 * paths.total())
+        return traces - paths.keys()
 
     def check_with_flags(self, *flags):
         with self.subTest(flags), self.start(*flags, "Subject") as jvm:

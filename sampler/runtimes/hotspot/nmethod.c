@@ -2,7 +2,7 @@
 
 #include "sampler/runtimes/hotspot/streams.h"
 
-enum { WINDOW_BYTES = 2048, MAX_SCOPE_BYTES = 15, NO_SCOPE = 0 };
+enum { WINDOW_BYTES = 2048, MAX_SCOPE_BYTES = 25, NONE = 0 };
 
 static void find_tables(const Jvm *jvm, const JvmObject *header, NMethod *nmethod)
 {
@@ -83,52 +83,105 @@ static bool read_pc_field(Window *pcs, uint64_t row, uint32_t field, uint32_t *v
     return cursor_u32(&cur, value, NULL);
 }
 
-/* The compilers describe only calls and safepoints. Other code goes with the next of those, as in the JVM's own
- * profiler. The rows are sorted, and the first and last have no scope. */
-static bool find_scope(const Jvm *jvm, const NMethod *nmethod, uint32_t offset, uint32_t *scope)
+/* What the compiler recorded for one place in the code. */
+typedef struct {
+    unsigned count;
+    bool is_safepoint; /* or a call: it has the values of variables too */
+    struct {
+        uint32_t method_place, bytecode_place; /* both counted from 1 */
+    } scopes[NMETHOD_MAX_SCOPES];              /* the innermost first */
+} Chain;
+
+static bool read_chain(Window *pcs, Window *stream, uint64_t row, Chain *chain)
 {
-    Window pcs;
-    window_begin(&pcs, jvm, nmethod->pcs);
-    uint64_t rows = range_size(nmethod->pcs) / jvm->pc_desc_size, low = 0, high = rows;
-    while (low < high) {
-        uint64_t middle = (low + high) / 2;
-        uint32_t described;
-        if (!read_pc_field(&pcs, middle, jvm->pc_offset, &described))
+    enum { CALLER, METHOD, BYTECODE, LOCALS, OPERANDS, NUMBERS };
+    uint32_t scope[NUMBERS];
+    chain->count = 0;
+    chain->is_safepoint = false;
+    if (!read_pc_field(pcs, row, pcs->jvm->pc_scope, &scope[CALLER]))
+        return false;
+    for (; scope[CALLER] != NONE && chain->count < NMETHOD_MAX_SCOPES; chain->count++) {
+        Cursor cur = window_at(stream, scope[CALLER], MAX_SCOPE_BYTES);
+        for (int i = 0; i < NUMBERS; i++) {
+            if (!jvm_stream_number(&cur, pcs->jvm->version, &scope[i]))
+                return false;
+        }
+        chain->scopes[chain->count].method_place = scope[METHOD];
+        chain->scopes[chain->count].bytecode_place = scope[BYTECODE];
+        chain->is_safepoint |= scope[LOCALS] != NONE || scope[OPERANDS] != NONE;
+    }
+    return scope[CALLER] == NONE;
+}
+
+/* How many of the outermost methods the two have in common, called from the same places. */
+static unsigned common_depth(const Chain *a, const Chain *b)
+{
+    unsigned depth = 0;
+    for (unsigned i = a->count, j = b->count; i-- && j-- && a->scopes[i].method_place == b->scopes[j].method_place;) {
+        depth++;
+        if (a->scopes[i].bytecode_place != b->scopes[j].bytecode_place)
+            break;
+    }
+    return depth;
+}
+
+/* Finds the first row past the offset, and where that is. The rows are sorted, from one at -1 to one past the end. */
+static bool find_row(Window *pcs, uint32_t offset, uint64_t *row, uint32_t *described)
+{
+    *row = 0;
+    for (uint64_t high = range_size(pcs->table) / pcs->jvm->pc_desc_size; *row < high;) {
+        uint64_t middle = (*row + high) / 2;
+        if (!read_pc_field(pcs, middle, pcs->jvm->pc_offset, described))
             return false;
-        if ((int32_t)described > (int64_t)offset)
+        if ((int32_t)*described > (int64_t)offset)
             high = middle;
         else
-            low = middle + 1;
+            *row = middle + 1;
     }
-    *scope = NO_SCOPE;
-    return low == rows || read_pc_field(&pcs, low, jvm->pc_scope, scope);
+    return *row > 0 && read_pc_field(pcs, *row, pcs->jvm->pc_offset, described);
+}
+
+/* Fills the chain, and says how many of its outermost scopes hold at the offset. Unless the JVM was told otherwise, it
+ * describes only calls and safepoints. Code between two of those is known to be only in what they have in common. */
+static bool find_chain(const Jvm *jvm, const NMethod *nmethod, uint32_t offset, Chain *next, unsigned *depth)
+{
+    Window pcs, stream;
+    window_begin(&pcs, jvm, nmethod->pcs);
+    window_begin(&stream, jvm, nmethod->scopes);
+    uint64_t row;
+    uint32_t described;
+    if (!find_row(&pcs, offset, &row, &described) || !read_chain(&pcs, &stream, row, next))
+        return false;
+    *depth = next->count;
+    if (described == offset + 1 || !next->is_safepoint || next->count == 1)
+        return true;
+    Chain previous;
+    if (!read_chain(&pcs, &stream, row - 1, &previous))
+        return false;
+    if (previous.is_safepoint || !previous.count)
+        *depth = MAX(common_depth(&previous, next), 1);
+    return true;
 }
 
 unsigned nmethod_scopes(const Jvm *jvm, const NMethod *nmethod, uint32_t offset, Scope scopes[NMETHOD_MAX_SCOPES])
 {
-    uint32_t next = NO_SCOPE;
-    if (offset != HOTSPOT_OWN_CODE && !find_scope(jvm, nmethod, offset, &next))
+    Chain chain;
+    unsigned depth = 0;
+    /* The wrapper of a native method has no tables. */
+    if (offset != HOTSPOT_OWN_CODE && range_size(nmethod->pcs) && !find_chain(jvm, nmethod, offset, &chain, &depth))
         return 0;
-    if (next == NO_SCOPE) {
+    if (!depth) {
         scopes[0] = (Scope){nmethod->method, 0};
         return 1;
     }
-    Window stream, metadata;
-    window_begin(&stream, jvm, nmethod->scopes);
+    Window metadata;
     window_begin(&metadata, jvm, nmethod->metadata);
-    for (unsigned count = 0; count < NMETHOD_MAX_SCOPES; count++) {
-        /* A scope is its caller's, then its method's place and its bytecode's index, both counted from 1. */
-        Cursor cur = window_at(&stream, next, MAX_SCOPE_BYTES);
-        uint32_t place, index;
-        if (!jvm_stream_number(&cur, jvm->version, &next) || !jvm_stream_number(&cur, jvm->version, &place) ||
-            !jvm_stream_number(&cur, jvm->version, &index))
+    for (unsigned i = 0, from = chain.count - depth; i < depth; i++, from++) {
+        uint64_t place = chain.scopes[from].method_place - 1;
+        Cursor cur = window_at(&metadata, place * sizeof(uint64_t), sizeof(uint64_t));
+        if (!cursor_u64(&cur, &scopes[i].method, NULL))
             return 0;
-        cur = window_at(&metadata, (uint64_t)(place - 1) * sizeof(uint64_t), sizeof(uint64_t));
-        if (!cursor_u64(&cur, &scopes[count].method, NULL))
-            return 0;
-        scopes[count].bytecode_index = index ? index - 1 : 0;
-        if (next == NO_SCOPE)
-            return scopes[count].method == nmethod->method ? count + 1 : 0;
+        scopes[i].bytecode_index = MAX(chain.scopes[from].bytecode_place, 1) - 1;
     }
-    return 0;
+    return scopes[depth - 1].method == nmethod->method ? depth : 0;
 }
