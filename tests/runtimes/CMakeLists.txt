@@ -1,0 +1,2 @@
+anneal_test(test_java.py)
+anneal_test(test_java_versions.py FULL)
