@@ -117,7 +117,10 @@ static bool read_chain(Window *pcs, Window *stream, uint64_t row, Chain *chain)
 static unsigned common_depth(const Chain *a, const Chain *b)
 {
     unsigned depth = 0;
-    for (unsigned i = a->count, j = b->count; i-- && j-- && a->scopes[i].method_place == b->scopes[j].method_place;) {
+    while (depth < MIN(a->count, b->count)) {
+        unsigned i = a->count - 1 - depth, j = b->count - 1 - depth;
+        if (a->scopes[i].method_place != b->scopes[j].method_place)
+            break;
         depth++;
         if (a->scopes[i].bytecode_place != b->scopes[j].bytecode_place)
             break;
