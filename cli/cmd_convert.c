@@ -75,7 +75,7 @@ static void report_drops(const ProfileUsage *usage)
     for (ProfileDrop drop = 0; drop < PROFILE_DROP_KINDS; drop++)
         total += (double)usage->dropped_ns[drop];
     for (ProfileDrop drop = 0; drop < PROFILE_DROP_KINDS; drop++) {
-        double percent = 100 * (double)usage->dropped_ns[drop] / total;
+        double percent = 100 * (double)usage->dropped_ns[drop] / MAX(total, 1);
         if (percent >= 1)
             log_message("left out %.0f%% of the binary's execution, %s", percent, profile_drop_reason(drop));
     }
@@ -108,8 +108,9 @@ static GBytes *make_output(const ConvertOptions *options, const ProfileFormat *f
     }
     if (format->from_counts)
         return profile_format_write_counts(format, counts, index, error);
-    ProfileUsage usage;
-    g_autoptr(Profile) profile = profile_build(counts, index, &usage, error);
+    ProfileUsage usage = {0};
+    g_autoptr(Profile) profile = profile_format_is_order(format) ? profile_build_symbols(counts, index, error)
+                                                                 : profile_build(counts, index, &usage, error);
     if (!profile) {
         g_prefix_error(error, "%s: ", options->binary);
         return NULL;

@@ -89,18 +89,6 @@ static void find_calls(Builder *builder, Counts *counts)
     }
 }
 
-static void add_symbols(Builder *builder)
-{
-    EACH_ITEM (const CoveredPiece, covered, builder->coverage->pieces) {
-        const SymPiece *piece = &covered->piece;
-        if (!covered->total || !*piece->symbol || strpbrk(piece->symbol, "\r\n"))
-            continue;
-        ProfileSymbol symbol = {piece->symbol, builder_name(builder, piece->function), covered->total,
-                                piece->end - piece->begin};
-        profile_add_symbol(builder->profile, &symbol, 1);
-    }
-}
-
 /* The newest branch of a record has no range before it, so a call can be seen more often than its line. */
 static void raise_lines_to_calls(ProfileScope *function)
 {
@@ -151,14 +139,15 @@ static Profile *build(const Coverage *coverage, Counts *counts, const SymIndex *
     g_autoptr(Profile) profile = profile_new(profile_flavor_of_build(sym_index_info(index)));
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(BuilderCall));
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    Builder builder = {profile, index, coverage, calls, names};
-    if (counts)
+    Builder builder = {profile, index, coverage, counts, calls, names};
+    if (counts) {
         find_calls(&builder, counts);
+        builder_add_symbols(&builder);
+    }
     if (!scheme_has_probes(profile->flavor.scheme))
         builder_add_lines(&builder);
     else if (!builder_add_probes(&builder, error))
         return NULL;
-    add_symbols(&builder);
     finish_functions(profile);
     return g_steal_pointer(&profile);
 }
@@ -167,6 +156,17 @@ Profile *profile_build_idle(const SymIndex *index, GHashTable *functions, GError
 {
     g_autoptr(Coverage) coverage = coverage_new_idle(index, functions);
     return build(coverage, NULL, index, error);
+}
+
+Profile *profile_build_symbols(Counts *counts, const SymIndex *index, GError **error)
+{
+    g_autoptr(Profile) profile = profile_new(profile_flavor_of_build(sym_index_info(index)));
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    builder_add_symbols(&(Builder){profile, index, .counts = counts, .names = names});
+    if (g_tree_nnodes(profile->symbols))
+        return g_steal_pointer(&profile);
+    error_set(error, ANNEAL_ERROR_INVALID, "supply the binary with its symbol table", "no sample fell in a symbol");
+    return NULL;
 }
 
 static void explain_empty(const SymIndexInfo *info, const ProfileUsage *usage, GError **error)

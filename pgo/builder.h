@@ -9,7 +9,8 @@ typedef struct {
     Profile *profile;
     const SymIndex *index;
     const Coverage *coverage;
-    GArray *calls;     /* BuilderCall */
+    Counts *counts;    /* NULL if there are no calls */
+    GArray *calls;     /* BuilderCall, by address */
     GHashTable *names; /* a string of the index to what the profile calls it */
 } Builder;
 
@@ -23,6 +24,7 @@ typedef struct {
 /* The name under which the compiler will look for a function that the index knows by this name. */
 const char *builder_name(Builder *builder, const char *name);
 
+void builder_add_symbols(Builder *builder);
 void builder_add_lines(Builder *builder);
 bool builder_add_probes(Builder *builder, GError **error);
 /* The same, from the bytes of the two sections. */

@@ -1,7 +1,7 @@
 /* Counts by pseudo-probe (clang's -fpseudo-probe-for-profiling). A probe marks one block or call of the original
  * control-flow graph, so the counts of its copies add up. The sections are laid out as LLVM's MCPseudoProbe.h says:
  * .pseudo_probe_desc names each function, and .pseudo_probe has a tree of inlined functions for each symbol. */
-#include "pgo/builder.h"
+#include "pgo/merged_calls.h"
 
 enum {
     PROBE_KIND_MASK = 0x0f, /* 0 for a block, else a call */
@@ -23,28 +23,25 @@ typedef struct {
     bool is_cold_part;
 } SymbolStart;
 
-typedef struct {
-    uint64_t address;
-    ProfileScope *scope;
-    uint32_t number;
-} CallProbe;
-
 /* A function in the tree being read, and those that it is inlined in. */
 typedef struct Node {
     struct Node *parent;
     uint64_t guid, call_number;
     size_t depth;
     ProfileScope *scope; /* NULL until one of its probes is wanted */
+    uint32_t first_call; /* the least number of a call so far, or 0 */
 } Node;
 
 typedef struct {
     Builder *builder;
     Cursor probes;
     GHashTable *descriptors, *starts, *call_probes;
+    GArray *placed;         /* PlacedProbe */
     uint64_t address;       /* of the last probe */
     bool address_known;     /* false while in a symbol that did not run */
     bool addresses_chained; /* clang 15 and older count from the last probe, not from the symbol */
     bool has_cold_parts, cold_part_named;
+    bool calls_interleaved; /* older releases number all blocks before any call */
 } Reader;
 
 static GHashTable *keyed_set_new(void)
@@ -130,8 +127,14 @@ static void count_probe(Reader *reader, Node *node, Location at, bool is_call)
         node->scope->head = saturating_add(node->scope->head, count);
     for (Node *outer = node; outer; outer = outer->parent)
         outer->scope->total = saturating_add(outer->scope->total, count);
-    if (is_call)
-        keyed_set_add(reader->call_probes, &(CallProbe){reader->address, node->scope, at.offset}, sizeof(CallProbe));
+    PlacedProbe probe = {reader->address, node->scope, at.offset};
+    g_array_append_val(reader->placed, probe);
+    if (is_call) {
+        keyed_set_add(reader->call_probes, &probe, sizeof probe);
+        node->first_call = node->first_call ? MIN(node->first_call, at.offset) : at.offset;
+    } else if (node->first_call && at.offset > node->first_call) {
+        reader->calls_interleaved = true;
+    }
 }
 
 static bool read_sleb128(Cursor *cur, uint64_t *value, GError **error)
@@ -198,7 +201,8 @@ bool builder_add_probe_sections(Builder *builder, Cursor probes, Cursor descript
     g_autoptr(GHashTable) descriptors = keyed_set_new();
     g_autoptr(GHashTable) starts = keyed_set_new();
     g_autoptr(GHashTable) call_probes = keyed_set_new();
-    Reader reader = {builder, probes, descriptors, starts, .call_probes = call_probes};
+    g_autoptr(GArray) placed = g_array_new(false, false, sizeof(PlacedProbe));
+    Reader reader = {builder, probes, descriptors, starts, call_probes, .placed = placed};
     find_starts(&reader);
     bool ok = read_descriptors(descriptors, descriptor_section, error);
     while (ok && !cursor_at_end(&reader.probes))
@@ -213,11 +217,15 @@ bool builder_add_probe_sections(Builder *builder, Cursor probes, Cursor descript
                           "build without -fsplit-machine-functions, or without -fpseudo-probe-for-profiling",
                           "the compiler gave the pseudo-probes of split functions the wrong addresses");
 
+    g_autoptr(GArray) merged = g_array_new(false, false, sizeof(BuilderCall));
     EACH_ITEM (const BuilderCall, call, builder->calls) {
-        const CallProbe *probe = g_hash_table_lookup(call_probes, &call->from);
+        const PlacedProbe *probe = g_hash_table_lookup(call_probes, &call->from);
         if (probe)
             scope_add_call(probe->scope, (Location){.offset = probe->number}, call->callee, call->count);
+        else if (reader.calls_interleaved)
+            g_array_append_val(merged, *call);
     }
+    merged_calls_restore(builder, placed, merged);
     return true;
 }
 

@@ -42,6 +42,11 @@ const ProfileFormat *profile_formats(void)
     return formats;
 }
 
+bool profile_format_is_order(const ProfileFormat *format)
+{
+    return format->from_profile == write_order;
+}
+
 const ProfileFormat *profile_format_parse(const char *name, GError **error)
 {
     const char *names[G_N_ELEMENTS(formats)] = {0};

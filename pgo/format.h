@@ -24,6 +24,9 @@ const ProfileFormat *profile_formats(void);
 /* Ignores letter case. Fails with ANNEAL_ERROR_USAGE, suggesting the nearest name. */
 const ProfileFormat *profile_format_parse(const char *name, GError **error);
 
+/* Whether profile_build_symbols gives all that the format holds. */
+bool profile_format_is_order(const ProfileFormat *format);
+
 /* The format that the compiler of such a build reads. */
 const ProfileFormat *profile_format_for(ProfileFlavor flavor);
 

@@ -142,7 +142,7 @@ Profile *profile_trim(const Profile *profile)
         copy_what_ran(copy, into, function);
     }
     EACH_VALUE (const ProfileSymbol, symbol, profile->symbols) {
-        if (g_tree_lookup(copy->functions, symbol->function))
+        if (g_tree_lookup(copy->functions, symbol->function) || symbol->total >= least)
             profile_add_symbol(copy, symbol, 1);
     }
     return copy;

@@ -86,7 +86,7 @@ ProfileSymbol *profile_symbol(Profile *profile, const char *name, const char *fu
     ProfileSymbol *symbol = g_tree_lookup(profile->symbols, name);
     if (!symbol) {
         symbol = g_new(ProfileSymbol, 1);
-        *symbol = (ProfileSymbol){.name = name, .function = function};
+        *symbol = (ProfileSymbol){.name = name, .function = function, .caller = profile_intern(profile, "")};
         g_tree_insert(profile->symbols, (char *)name, symbol);
     }
     return symbol;
@@ -158,6 +158,15 @@ void scope_add_call(ProfileScope *scope, Location at, const char *callee, uint64
     }
     ProfileCall *call = &g_array_index(scope->calls, ProfileCall, position);
     call->count = saturating_add(call->count, count);
+}
+
+bool scope_has_place(const ProfileScope *scope, Location at)
+{
+    guint line = 0, child = 0;
+    find_entry(scope, scope->lines->len, line_order, at, NULL, &line);
+    find_entry(scope, scope->inlined->len, inlined_order, at, "", &child);
+    return (line < scope->lines->len && g_array_index(scope->lines, ProfileLine, line).at.offset == at.offset) ||
+           (child < scope->inlined->len && ((ProfileScope *)scope->inlined->pdata[child])->at.offset == at.offset);
 }
 
 bool scope_is_line_zero(const ProfileScope *scope, Location at)
@@ -258,6 +267,12 @@ void profile_add_symbol(Profile *profile, const ProfileSymbol *from, double weig
         profile_symbol(profile, profile_intern(profile, from->name), profile_intern(profile, from->function));
     sum->total = saturating_add(sum->total, saturating_scale(from->total, weight));
     sum->size = MAX(sum->size, from->size);
+    const char *caller = profile_intern(profile, from->caller);
+    uint64_t calls = saturating_add(saturating_scale(from->calls, weight), caller == sum->caller ? sum->calls : 0);
+    if (calls > sum->calls || (calls && calls == sum->calls && strcmp(caller, sum->caller) < 0)) {
+        sum->caller = caller;
+        sum->calls = calls;
+    }
 }
 
 static void each_scope(const ProfileScope *scope, ScopeVisitor *visit, void *data)

@@ -44,6 +44,8 @@ typedef struct {
 typedef struct {
     const char *name, *function;
     uint64_t total, size;
+    const char *caller; /* the function that calls it most, or "" */
+    uint64_t calls;     /* from there */
 } ProfileSymbol;
 
 struct Profile {
@@ -92,6 +94,8 @@ ProfileScope *scope_inlined(ProfileScope *scope, Location at, const char *functi
 ProfileLine *scope_line(ProfileScope *scope, Location at);
 void scope_add_call(ProfileScope *scope, Location at, const char *callee, uint64_t count);
 
+/* Whether there is a line or an inlined call at that offset. */
+bool scope_has_place(const ProfileScope *scope, Location at);
 /* Whether at is where the compiler put code that belongs to no line (line 0). */
 bool scope_is_line_zero(const ProfileScope *scope, Location at);
 /* The total without that of inlined scopes. */

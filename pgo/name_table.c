@@ -31,6 +31,7 @@ NameTable *name_table_new(const Profile *profile, bool with_symbols)
         EACH_VALUE (const ProfileSymbol, symbol, profile->symbols) {
             add_name(table, symbol->name);
             add_name(table, symbol->function);
+            add_name(table, symbol->caller);
         }
     }
     g_ptr_array_sort(table->names, compare_names);

@@ -59,6 +59,9 @@ typedef struct {
  * info is too poor or none of the counts could be used, so a profile is never empty. */
 Profile *profile_build(Counts *counts, const SymIndex *index, ProfileUsage *usage, GError **error);
 
+/* Only what a link order needs, which a symbol table alone can tell. */
+Profile *profile_build_symbols(Counts *counts, const SymIndex *index, GError **error);
+
 /* The number of functions that have a profile of their own. */
 size_t profile_function_count(const Profile *profile);
 

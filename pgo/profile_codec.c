@@ -21,7 +21,7 @@ typedef struct {
 } CallRow;
 
 typedef struct {
-    uint64_t name, function, total, size;
+    uint64_t name, function, total, size, caller, calls;
 } SymbolRow;
 
 #define WIDTH(row) (sizeof(row) / sizeof(uint64_t))
@@ -80,8 +80,12 @@ GBytes *profile_encode(const Profile *profile)
     EACH_VALUE (const ProfileScope, function, profile->functions)
         encode_scope(&(Encoder){names, scopes, lines, calls}, function, 0);
     EACH_VALUE (const ProfileSymbol, symbol, profile->symbols) {
-        SymbolRow row = {name_table_number(names, symbol->name), name_table_number(names, symbol->function),
-                         symbol->total, symbol->size};
+        SymbolRow row = {name_table_number(names, symbol->name),
+                         name_table_number(names, symbol->function),
+                         symbol->total,
+                         symbol->size,
+                         name_table_number(names, symbol->caller),
+                         symbol->calls};
         g_array_append_vals(symbols, &row, WIDTH(row));
     }
 
@@ -190,8 +194,13 @@ static bool decode_symbols(Decoder *decoder)
 {
     SymbolRow row;
     while (TAKE_ROW(decoder, symbols, row)) {
-        ProfileSymbol symbol = {name_at(decoder, row.name), name_at(decoder, row.function), row.total, row.size};
-        if (!symbol.name || !symbol.function)
+        ProfileSymbol symbol = {name_at(decoder, row.name),
+                                name_at(decoder, row.function),
+                                row.total,
+                                row.size,
+                                name_at(decoder, row.caller),
+                                row.calls};
+        if (!symbol.name || !symbol.function || !symbol.caller)
             return false;
         profile_add_symbol(decoder->profile, &symbol, 1);
     }

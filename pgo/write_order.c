@@ -13,11 +13,9 @@ enum {
 typedef struct Function {
     const char *name;
     GPtrArray *symbols; /* ProfileSymbol */
-    struct Function *best_caller;
-    uint64_t best_calls;
-    uint64_t calls_from_current; /* while one caller's calls are being summed */
-    struct Function *next;       /* in its chain */
-    struct Function *leader;     /* itself if it starts its chain, else a function earlier in it */
+    const ProfileSymbol *most_called;
+    struct Function *next;   /* in its chain */
+    struct Function *leader; /* itself if it starts its chain, else a function earlier in it */
     /* Of the whole chain, in its first function. */
     struct Function *last;
     double total, size;
@@ -42,45 +40,15 @@ static void add_symbol(Functions *functions, const ProfileSymbol *symbol)
     Function *function = g_hash_table_lookup(functions->by_name, symbol->function);
     if (!function) {
         function = g_new(Function, 1);
-        *function = (Function){symbol->function, g_ptr_array_new(), .leader = function, .last = function};
+        *function = (Function){symbol->function, g_ptr_array_new(), symbol, .leader = function, .last = function};
         g_ptr_array_add(functions->list, function);
         g_hash_table_insert(functions->by_name, (char *)function->name, function);
     }
     g_ptr_array_add(function->symbols, (ProfileSymbol *)symbol);
+    if (symbol->calls > function->most_called->calls)
+        function->most_called = symbol;
     function->total += (double)symbol->total;
     function->size += (double)MAX(symbol->size, 1);
-}
-
-/* Adds the calls in scope, which is caller or is inlined in it; callees collects those that it meets first. */
-static void sum_calls(Functions *functions, Function *caller, const ProfileScope *scope, GPtrArray *callees)
-{
-    EACH_ITEM (const ProfileCall, call, scope->calls) {
-        Function *callee = g_hash_table_lookup(functions->by_name, call->callee);
-        if (!callee || callee == caller)
-            continue;
-        if (!callee->calls_from_current)
-            g_ptr_array_add(callees, callee);
-        callee->calls_from_current = saturating_add(callee->calls_from_current, call->count);
-    }
-    EACH_INLINED (child, scope)
-        sum_calls(functions, caller, child, callees);
-}
-
-static void offer_as_caller(Functions *functions, const ProfileScope *scope)
-{
-    Function *caller = g_hash_table_lookup(functions->by_name, scope->function);
-    if (!caller)
-        return;
-    g_autoptr(GPtrArray) callees = g_ptr_array_new();
-    sum_calls(functions, caller, scope, callees);
-    for (guint i = 0; i < callees->len; i++) {
-        Function *callee = callees->pdata[i];
-        if (callee->calls_from_current > callee->best_calls) {
-            callee->best_calls = callee->calls_from_current;
-            callee->best_caller = caller;
-        }
-        callee->calls_from_current = 0;
-    }
 }
 
 static Function *chain_of(Function *function)
@@ -90,9 +58,10 @@ static Function *chain_of(Function *function)
     return function;
 }
 
-static void join_caller(Function *function)
+static void join_caller(const Functions *functions, Function *function)
 {
-    Function *chain = function->best_caller ? chain_of(function->best_caller) : function;
+    Function *caller = g_hash_table_lookup(functions->by_name, function->most_called->caller);
+    Function *chain = caller ? chain_of(caller) : function;
     double total = chain->total + function->total, size = chain->size + function->size;
     if (chain == function || size > CHAIN_MAX_BYTES || total / size * CHAIN_MAX_DILUTION < chain->total / chain->size)
         return;
@@ -141,12 +110,10 @@ GBytes *write_order(const Profile *profile, unsigned variant)
     Functions functions = {list, by_name};
     EACH_VALUE (const ProfileSymbol, symbol, profile->symbols)
         add_symbol(&functions, symbol);
-    EACH_VALUE (const ProfileScope, scope, profile->functions)
-        offer_as_caller(&functions, scope);
 
     g_ptr_array_sort(list, densest_first);
     for (guint i = 0; i < list->len; i++)
-        join_caller(list->pdata[i]);
+        join_caller(&functions, list->pdata[i]);
     g_ptr_array_sort(list, densest_first);
 
     GString *out = g_string_new(variant == ORDER_SCRIPT ? "SECTIONS { .text : {\n" : "");

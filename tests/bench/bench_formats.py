@@ -10,7 +10,8 @@ from builds import FOR_PROFILING, Build, build, convert, digest, gain, record, t
 from downloads import cached, conda_prefix
 from harness import CACHE, run
 from measure import print_table, progress
-from programs import WORKLOADS, Workload, corpus, duktape, re2c
+from programs import WORKLOADS, Workload, corpus, duktape, llvm_libraries
+from recipes import with_bolt
 
 LINK_ORDERS, ROUNDS = 3, 5
 LLVM_VARIANTS = {
@@ -49,17 +50,13 @@ def llvm() -> Contest:
 
 
 def layout() -> Contest:
-    program = re2c()
-    flags, lld = [*FOR_PROFILING, "-ffunction-sections"], ["-fuse-ld=lld-19", "-Wl,--emit-relocs"]
-    plain = build(program, flags, link_flags=lld)
-    recording = record(plain.binary(), program.training)
-    order = convert(recording, plain.binary(), "symbol-order")
-    ordered = build(program, flags, link_flags=[*lld, f"-Wl,--symbol-ordering-file={order}"])
-
-    passes = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold"]
-    profile = convert(recording, plain.binary(), "bolt")
-    bolted = made(program.name, ["llvm-bolt-19", plain.binary(), "--pa", "-p", profile, *passes])
-    return program.name, program.timed, {"-O2": orders(plain), "symbol-order": orders(ordered), "bolt": [bolted]}
+    program = llvm_libraries()
+    lld = ["-fuse-ld=lld-19", "-Wl,--emit-relocs"]
+    plain = build(program, link_flags=lld)
+    order = convert(record(plain.binary(), program.training), plain.binary(), "symbol-order")
+    ordered = build(program, link_flags=[*lld, f"-Wl,--symbol-ordering-file={order}"])
+    binaries = {"-O2": orders(plain), "symbol-order": orders(ordered), "bolt": [with_bolt(plain, 0)]}
+    return "LLVM's optimizer and code generator", program.timed, binaries
 
 
 def rust() -> Contest:

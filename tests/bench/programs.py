@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from downloads import cached, debian_source
+from downloads import cached, debian_package, debian_source
 from harness import run
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
@@ -97,6 +97,27 @@ def lmdb(suite: str = "") -> Program:
     tree = debian_source("lmdb", suite) / "libraries/liblmdb"
     sources = [tree / "mdb.c", tree / "midl.c", WORKLOADS / "run_lmdb.c"]
     return Program("lmdb", sources, [[20000, 1, 3]], [[8000, 2, 5]], [f"-I{tree}", "-DNDEBUG"])
+
+
+def bitcode(program: Program, names: str) -> list[object]:
+    """Some of a program's files, as clang hands them to its optimizer."""
+
+    def translate(directory: Path) -> None:
+        sources = [path for path in program.sources if path.stem in names.split()]
+        flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", *program.flags]
+        run("clang-19", *flags, *sources, cwd=directory)
+
+    return sorted(cached(f"corpora/{program.name}-{names.replace(' ', '-')}", translate).glob("*.bc"))
+
+
+def llvm_libraries() -> Program:
+    """A large program, for code layout. Debian's static libraries are compiled already, so only the link can change."""
+    root = debian_package("llvm-19-dev") / "usr"
+    archives = [str(path) for path in sorted(root.glob("lib/llvm-19/lib/libLLVM*.a"))]
+    libraries = [*archives, "-Wl,--gc-sections", "-lstdc++", "-lm", "-lz", "-lzstd"]
+    training, timed = [bitcode(lua(), "lparser lgc lstrlib ltable")], [bitcode(zstd(), "zstd_decompress zstd_ldm")]
+    flags = [f"-I{root}/include/llvm-c-19", f"-I{root}/include/llvm-19"]
+    return Program("llvm", [WORKLOADS / "run_llvm.c"], training, timed, flags, libraries)
 
 
 PROGRAMS: dict[str, Callable[..., Program]] = {make.__name__: make for make in (sqlite, duktape, zstd, re2c, lua, lmdb)}

@@ -1,17 +1,25 @@
 """The ways of building a program with clang that the gain benchmarks compare."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from builds import FOR_PROFILING, SAMPLES, Build, build, convert, digest, instrumented_profile, record
 from downloads import cached
-from harness import run
+from harness import CACHE, run
 from programs import Program
 
 # The flags that docs/toolchains.md recommends. clang weighs the benefit of inlining only for instrumented profiles,
 # unless it is told to.
 WITH_PROBES = [*FOR_PROFILING, "-fpseudo-probe-for-profiling"]
 WITH_PROFILE = ["-mllvm", "-inline-enable-cost-benefit-analysis"]
+WITH_PROFILE_AT_LINK = ["-Wl,-mllvm,-inline-enable-cost-benefit-analysis"]
 BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-update-debug-sections"]
+
+
+def with_thin_lto(program: Program) -> Program:
+    """Every build of the result, the baselines too, uses ThinLTO. The cache spares each link order a new compilation."""
+    link = ["-flto=thin", "-fuse-ld=lld-19", f"-Wl,--thinlto-cache-dir={CACHE}/thinlto"]
+    return replace(program, flags=[*program.flags, "-flto=thin"], libraries=[*program.libraries, *link])
 
 
 def plain(program: Program) -> Build:
@@ -24,7 +32,8 @@ def instrumented(program: Program) -> Build:
 
 def next_release(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
     profile = convert(record(sampled, program.training, branches, samples), sampled)
-    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE])
+    at_link = WITH_PROFILE_AT_LINK if "-flto=thin" in program.flags else []
+    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE], link_flags=at_link)
 
 
 def from_samples(sampled: Build, branches: str = "lookahead", samples: int = SAMPLES) -> Build:

@@ -25,7 +25,7 @@ static void use(const Profile *profile)
 
 static void try_as_stored(const uint8_t *data, size_t size)
 {
-    enum { SCOPE_WIDTH = 11, OTHER_WIDTH = 4, MOST = 1024 };
+    enum { SCOPE_WIDTH = 11, OTHER_WIDTH = 4, SYMBOL_WIDTH = 6, MOST = 1024 };
     uint64_t values[MOST];
     size_t count = MIN(size, MOST);
     for (size_t i = 0; i < count; i++)
@@ -41,7 +41,7 @@ static void try_as_stored(const uint8_t *data, size_t size)
     }
     message.n_lines = MIN(message.n_lines, count);
     message.n_calls = MIN(message.n_calls, count);
-    message.n_symbols = MIN(count / OTHER_WIDTH, 3) * OTHER_WIDTH;
+    message.n_symbols = MIN(count / SYMBOL_WIDTH, 3) * SYMBOL_WIDTH;
     g_autoptr(GBytes) frame = frame_pack(&message.base);
     g_autoptr(Profile) profile = profile_decode(frame, NULL);
     if (profile)
@@ -58,8 +58,11 @@ static void try_as_probes(const uint8_t *data, size_t size)
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(BuilderCall));
     g_array_append_vals(pieces, &(CoveredPiece){.piece = {0, 4096, "f", "f", true}}, 1);
     g_array_append_vals(stretches, &(Stretch){0, 100, 5}, 1);
-    g_array_append_vals(calls, &(BuilderCall){0, profile_intern(profile, "g"), 1, 1}, 1);
-    Builder builder = {profile, NULL, &(Coverage){pieces, stretches}, calls, NULL};
+    g_array_append_vals(calls, &(BuilderCall){9, profile_intern(profile, "g"), 1, 1}, 1);
+    g_autoptr(Counts) counts = counts_new();
+    counts_add(counts, COUNT_RANGE, (CountRow){8, 9, 5, 2});
+    counts_add(counts, COUNT_BRANCH, (CountRow){3, 8, 2, 0});
+    Builder builder = {profile, NULL, &(Coverage){pieces, stretches}, counts, calls, NULL};
     Cursor descriptors = size % 8 ? cursor_new(descriptor, sizeof descriptor) : cursor_new(data, size);
     if (builder_add_probe_sections(&builder, cursor_new(data, size), descriptors, NULL))
         use(profile);

@@ -72,6 +72,13 @@ class OrderTest(ConversionTest):
                 untouched = self.link(linker, self.neutral(name), code)
                 self.assertLess(untouched.index("scramble"), untouched.index("forward"))
 
+    def test_code_with_no_debug_info_is_ordered_alike(self):
+        def order(*flags):
+            binary = self.build("interpreter", "clang-19", *flags, INTERPRETER)
+            return self.convert(self.walk(binary, "step|add|local_sum|forward|scramble"), binary, "symbol-order").read_text()
+
+        self.assertEqual(order("-O2"), order(*FOR_PROFILING))
+
 
 if __name__ == "__main__":
     unittest.main()

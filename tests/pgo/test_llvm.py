@@ -5,6 +5,7 @@ import unittest
 
 from conversion import FOR_PROFILING, INTERPRETER, PROGRAMS, ConversionTest, entry_counts, parse_llvm_text
 from harness import run
+from recordings import Walker, counts_text
 
 FLOW_SENSITIVE = ["-mllvm", "-enable-fs-discriminator"]
 PROBES = ["-fpseudo-probe-for-profiling"]
@@ -86,6 +87,23 @@ class Clang19Test(LlvmTest):
 
     def test_pseudo_probes_with_flow_sensitive_discriminators(self):
         self.check_c(*PROBES, *FLOW_SENSITIVE)
+
+    def test_merged_indirect_calls_each_get_their_targets(self):
+        source = PROGRAMS / "twin_calls.c"
+        binary = self.build("twins", "clang-19", *FOR_PROFILING, *PROBES, source)
+        (call,) = re.findall(r"(\w+):.*\tcall ", run("objdump", "--disassemble=search", binary).stdout)
+        walker = Walker(binary, "main|search|compare")
+        wanted = int(call, 16), walker.entries["compare"]
+        traces = [trace for trace in walker.traces(2000) if all(branch == wanted for branch in trace if branch[0] == wanted[0])]
+        counts = self.write("twins.counts", counts_text(traces))
+        calls = [count for key, count in self.numbers(counts, binary).items() if key[::2] == ("search", "compare")]
+        self.assertEqual(len(calls), 2)
+        self.assertEqual(sum(calls), sum(trace.count(wanted) for trace in traces))
+
+        use = f"-fprofile-sample-use={self.convert(counts, binary, 'llvm')}"
+        said = run("clang-19", *FOR_PROFILING, *PROBES, use, "-Rpass=pgo-icall-prom", "-S", "-o", "-", source).stderr
+        promoted = {int(line) for line in re.findall(r":(\d+):\d+: remark: Promote indirect call to compare", said)}
+        self.assertEqual(promoted, {n for n, line in enumerate(source.read_text().splitlines(), 1) if "= order(" in line})
 
     def build_split(self, *flags):
         first = self.build("first", "clang-19", *FOR_PROFILING, *flags, INTERPRETER)

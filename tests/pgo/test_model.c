@@ -184,7 +184,7 @@ static Profile *random_profile(uint32_t seed, uint32_t stride, ProfileScheme sch
         uint64_t count = UINT64_MAX >> g_rand_int_range(random, 0, 64);
         ProfileScope *scope = profile_function(profile, name);
         scope->total = saturating_add(scope->total, count);
-        profile_add_symbol(profile, &(ProfileSymbol){name, name, count, 16}, 1);
+        profile_add_symbol(profile, &(ProfileSymbol){name, name, count, 16, "main", count / 2}, 1);
         while (g_rand_boolean(random))
             scope = scope_inlined(scope, at, callee);
         scope_add_call(scope, at, callee, count);
