@@ -28,10 +28,12 @@ if(ANNEAL_WERROR)
 endif()
 
 set(runtimes
+    runtimes/go.c
     runtimes/hotspot.c
     runtimes/hotspot_compiled.c
     runtimes/hotspot_interpreted.c
     runtimes/hotspot_stubs.c
+    runtimes/python.c
     runtimes/runtime.c
 )
 

@@ -15,6 +15,7 @@ anneal_layer(sampler
         plan.c
         probe.c
         recorder.c
+        runtimes/go.c
         runtimes/hotspot/frames.c
         runtimes/hotspot/hotspot.c
         runtimes/hotspot/layout.c
@@ -25,6 +26,8 @@ anneal_layer(sampler
         runtimes/names.c
         runtimes/notes.c
         runtimes/process.c
+        runtimes/python.c
+        runtimes/python_lines.c
         runtimes/runtime.c
         runtimes/runtimes.c
         services.c

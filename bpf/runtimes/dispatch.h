@@ -10,6 +10,9 @@ int runtimes_begin(Unwinder *u);
 int runtimes_enter_file(Unwinder *u);
 
 int hotspot_step(Unwinder *u);
+int python_step(Unwinder *u);
+int python_end(Unwinder *u, int end);
+int go_step(Unwinder *u);
 
 #define OFFER(kind, step)                                                                                              \
     if (end == WALK_NATIVE && u->runtime.active >> (kind) & 1)                                                         \
@@ -23,12 +26,14 @@ INLINE int runtimes_step(Unwinder *u)
     int end = WALK_NATIVE;
     if (!u->runtime.active)
         return end;
+    OFFER(RUNTIME_PYTHON, python_step);
+    OFFER(RUNTIME_GO, go_step);
     OFFER(RUNTIME_JAVA, hotspot_step);
     return end;
 }
 
 /* Gets the end of a walk, and returns WALK_GOES_ON if a module still has frames to add. */
-INLINE int runtimes_end(__attribute__((unused)) Unwinder *u, int end)
+INLINE int runtimes_end(Unwinder *u, int end)
 {
-    return end;
+    return python_end(u, end);
 }

@@ -5,14 +5,15 @@
 #include "../platform.h"
 #include "shared.h"
 
-enum { RUNTIME_STATE_WORDS = 16, RUNTIME_READ_BYTES = 256 };
+enum { RUNTIME_STATE_WORDS = 20, RUNTIME_READ_BYTES = 256 };
 
 typedef struct {
-    u64 process; /* its key */
-    u32 wanted;  /* a bit for each runtime that is switched on */
-    u32 active;  /* and for each of those that has its facts */
-    u32 file;    /* the last frame's */
-    u32 frames;  /* how many the runtimes have recorded */
+    u64 process;        /* its key */
+    u64 thread_pointer; /* the base of the thread's own storage, which is also pthread_self() */
+    u32 wanted;         /* a bit for each runtime that is switched on */
+    u32 active;         /* and for each of those that has its facts */
+    u32 file;           /* the last frame's */
+    u32 frames;         /* how many the runtimes have recorded */
     u32 is_announced;
     u32 region; /* of the last read */
     RuntimeFacts facts[RUNTIMES];

@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     FrameKind frame_kind;
 
-    /* Gets each x86-64 file whose code is sampled, so it should decline others quickly. Fills facts->words. */
+    /* Gets each x86-64 file whose code is sampled, so it should decline others quickly. The image's offsets are those
+     * of Locations. Fills facts->words. */
     FactsState (*examine)(Elf *elf, const ElfImage *image, RuntimeFacts *facts, GError **error);
 
     /* Gets each process that is announced. Fills facts->words and returns its own state, which may keep the process.

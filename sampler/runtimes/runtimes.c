@@ -4,15 +4,16 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "sampler/runtimes/go.h"
 #include "sampler/runtimes/hotspot/hotspot.h"
-#include "sampler/runtimes/runtime.h"
+#include "sampler/runtimes/python.h"
 #include "wire/batch.h"
 
 /* NULL where there is nothing to do. */
 static const Runtime *const modules[RUNTIMES] = {
-    [RUNTIME_PYTHON] = NULL,
+    [RUNTIME_PYTHON] = &python_runtime,
 
-    [RUNTIME_GO] = NULL,
+    [RUNTIME_GO] = &go_runtime,
 
     [RUNTIME_JAVA] = &hotspot_runtime,
 
@@ -109,16 +110,27 @@ static Problem *problem_new(Runtimes *runtimes, RuntimeKind kind, const GError *
     return problem;
 }
 
+/* The offsets in its segments are those that Locations have, even if the code was moved to huge pages. */
+static ElfImage *image_as_located(const CodeFile *file)
+{
+    ElfImage *image = g_memdup2(code_file_image(file), sizeof *image);
+    image->segments = g_array_copy(image->segments);
+    for (guint i = 0; i < image->segments->len; i++)
+        g_array_index(image->segments, ElfSegment, i).offset -= code_file_bias(file);
+    return image;
+}
+
 void runtimes_add_file(Runtimes *runtimes, uint32_t number, const CodeFile *file)
 {
     if (code_file_problem(file) || code_file_image(file)->machine != EM_X86_64 || !code_file_image(file)->is_64_bit)
         return;
     g_autoptr(Elf) elf = elf_file_from_fd(code_file_fd(file), NULL);
+    g_autoptr(ElfImage) image = image_as_located(file);
     for (RuntimeKind kind = 0; elf && kind < RUNTIMES; kind++) {
         g_autoptr(GError) error = NULL;
         RuntimeFacts facts = {.runtime = kind, .file = number};
         if (modules[kind] && modules[kind]->examine)
-            facts.state = modules[kind]->examine(elf, code_file_image(file), &facts, &error);
+            facts.state = modules[kind]->examine(elf, image, &facts, &error);
         if (error) {
             g_prefix_error(&error, "%s: ", code_file_path(file));
             g_hash_table_insert(runtimes->file_problems, GUINT_TO_POINTER(number), problem_new(runtimes, kind, error));

@@ -6,12 +6,10 @@
 #include "sampler/unwind/readers.h"
 
 enum {
-    MAX_SECTION_BYTES = 128 << 20,
     ENTRY_CODE_BYTES = 80, /* of the dynamic linker's _start, which has no FDE */
     PLT_ENTRY_BYTES = 16,
     PLT_HEADER_PUSH_BYTES = 6,
     PLT_ENTRY_PUSHED_AT = 11,
-    GO_MODULE_TEXT_OFFSET = 22 * 8,
 };
 
 typedef void Reader(Cursor bytes, uint64_t address, UnwindTable *table);
@@ -48,18 +46,6 @@ static void read_by_segments(Elf *elf, int fd, UnwindTable *table)
             return;
         }
     }
-}
-
-/* Since Go 1.26, only the module's own record says where its code starts. */
-static void read_go(Elf *elf, int fd, UnwindTable *table)
-{
-    GElf_Shdr header;
-    uint64_t text = 0;
-    if (find_section(elf, ".go.module", &header) &&
-        pread(fd, &text, sizeof text, (off_t)(header.sh_offset + GO_MODULE_TEXT_OFFSET)) != sizeof text)
-        return;
-    if (find_section(elf, ".gopclntab", &header) || find_section(elf, ".data.rel.ro.gopclntab", &header))
-        read_part(fd, header.sh_offset, header.sh_size, go_frames_read, text, table);
 }
 
 /* lld and mold write no FDEs for these. Only the usual lazy PLT, whose header starts with a push, moves the stack. */
@@ -110,7 +96,9 @@ UnwindTable *unwind_table_compile(int fd, const ElfImage *image)
         read_part(fd, header.sh_offset, header.sh_size, eh_frame_read, header.sh_addr, table);
     else
         read_by_segments(elf, fd, table);
-    read_go(elf, fd, table);
+    uint64_t go_text;
+    if (go_table_find(elf, &header, &go_text))
+        read_part(fd, header.sh_offset, header.sh_size, go_frames_read, go_text, table);
     for (size_t i = 0; i < G_N_ELEMENTS(plts); i++)
         describe_plt(elf, fd, plts[i], table);
     describe_entry(elf, table);

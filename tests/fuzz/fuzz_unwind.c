@@ -10,6 +10,17 @@ static void read_behind(const void *start, size_t start_size, const uint8_t *dat
     read(cursor_new(bytes->data, bytes->len), 0x1000, table);
 }
 
+static void count_name(const char *name, G_GNUC_UNUSED uint64_t start, G_GNUC_UNUSED uint64_t end, void *bytes)
+{
+    *(size_t *)bytes += strlen(name);
+}
+
+static void read_go(Cursor section, uint64_t text, UnwindTable *table)
+{
+    go_frames_read(section, text, table);
+    go_visit_stack_switches(section, text, count_name, &(size_t){0});
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const uint8_t cie[] = {20, 0,    0,  0, 0,    0,  0, 0, 1,    'z', 'R', 0,
@@ -24,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     eh_frame_find(input, 0x1000);
     eh_frame_read(input, 0x1000, table);
     read_behind(cie, sizeof cie, data, size, eh_frame_read, table);
-    read_behind(go_header, sizeof go_header, data, size, go_frames_read, table);
+    read_behind(go_header, sizeof go_header, data, size, read_go, table);
     cfi_run(&(CfiCommon){.code_factor = 1, .data_factor = -8, .initial.return_place = -8}, input, 0x1000, 0x100000,
             table);
 

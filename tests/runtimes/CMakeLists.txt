@@ -1,2 +1,10 @@
 anneal_test(test_java.py)
 anneal_test(test_java_versions.py FULL)
+
+add_executable(check_lines check_lines.c)
+target_link_libraries(check_lines PRIVATE anneal_sampler)
+anneal_test(test_process.c USES sampler)
+anneal_test(test_python.py)
+anneal_test(test_python_versions.py FULL)
+anneal_test(test_go.py)
+anneal_test(test_go_versions.py FULL)

@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "sampler"))
 
 from harness import SAMPLER, run
 from server import wait_until
-from stack_file import COMPLETE, NOT_LOADED, Native, names, read_batches, stacks_of, total, unescape
+from stack_file import COMPLETE, NOT_LOADED, Native, Source, names, read_batches, stacks_of, total
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/java"
 DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
@@ -25,8 +25,8 @@ LEAVES = ("Subject.spin", "Subject.nap", "Subject.afterInvalidation")
 
 def java_frames(stack) -> list[str]:
     """Each as function:file:line, leaf first, without the JVM's own stubs."""
-    named = (unescape(frame).decode() for frame in stack.frames if isinstance(frame, str))
-    return [frame.replace("\n", ":") for frame in named if not frame.startswith("[")]
+    named = (frame for frame in stack.frames if isinstance(frame, Source) and not frame.function.startswith("["))
+    return [f"{frame.function}:{frame.file}:{frame.line}" for frame in named]
 
 
 def path_to_leaf(frames):
@@ -47,7 +47,7 @@ def as_we_write(frame: str) -> str:
 
 
 def is_whole(stack) -> bool:
-    return stack.end == COMPLETE and not any(str(frame).startswith(("[java]", "[jit]")) for frame in stack.frames)
+    return stack.end == COMPLETE and not any(getattr(frame, "function", frame) in ("[java]", "[jit]") for frame in stack.frames)
 
 
 class Jvm:
@@ -169,7 +169,7 @@ class JavaCase(unittest.TestCase):
         """The stack's libraries and methods, leaf first, with no repeats."""
         words = []
         for frame in stack.frames:
-            word = Path(frame.path).name.split(".")[0] if isinstance(frame, Native) else frame.split("\\n")[0].split(".")[-1]
+            word = Path(frame.path).name.split(".")[0] if isinstance(frame, Native) else getattr(frame, "function", frame).split(".")[-1]
             words += [word] * (words[-1:] != [word])
         return " ".join(words)
 

@@ -11,7 +11,9 @@ from harness import SOURCE, run
 
 COMPLETE, NOT_LOADED, NO_RULE, UNREADABLE, TOO_DEEP = range(5)
 Native = namedtuple("Native", "path address build_id")
-# frames are Natives and names, leaf first. kernel is the names of the kernel's frames.
+Source = namedtuple("Source", "runtime function file line")
+RUNTIMES = {3: "python", 4: "java", 5: "javascript", 6: "jit"}
+# frames are Natives, Sources and names, leaf first. kernel is the names of the kernel's frames.
 Stack = namedtuple("Stack", "frames kernel end samples value")
 
 
@@ -35,7 +37,7 @@ class Batch:
         self.service = self.message.get("service", [""])[0]
         self.labels = {label["key"][0]: label["value"][0] for label in self.message.get("labels", [])}
         self.telemetry = {line["name"][0]: line.get("value", [0])[0] for line in self.message.get("telemetry", [])}
-        self.jobs = self.message.get("jobs", [])
+        self.jobs, self.notices = self.message.get("jobs", []), self.message.get("notices", [])
         self.events, self.dropped = {}, {}
         for stacks in self.message.get("stacks", []):
             frames = list(self.read_frames(stacks))
@@ -51,7 +53,11 @@ class Batch:
         for kind in stacks.get("kind", []):
             module, step = (None, 0) if kind else next(natives)
             addresses[module] += step
-            yield next(names) if kind else Native(modules[module][0], addresses[module], modules[module][1])
+            if kind in RUNTIMES:
+                function, file, line = unescape(next(names)).decode().split("\n")
+                yield Source(RUNTIMES[kind], function, file, int(line))
+            else:
+                yield next(names) if kind else Native(modules[module][0], addresses[module], modules[module][1])
 
     @staticmethod
     def read_stacks(event, frames, kinds):
