@@ -109,7 +109,7 @@ void request_reply_error(Request *request, const GError *error)
     reply_line(request, lacks_token ? MHD_HTTP_UNAUTHORIZED : http_error_status(error), text);
     if (lacks_token)
         request_add_header(request, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+    if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE || request->status == MHD_HTTP_TOO_MANY_REQUESTS)
         request_add_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "%d", RETRY_AFTER_S);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     Service *service;
     struct MHD_Connection *connection;
+    bool is_tls;
     Caller caller;     /* its role is 0 until a token is accepted */
     char **parameters; /* the path's parts that the route's pattern leaves open */
     /* The body, as the route takes it: */

@@ -9,22 +9,11 @@
 enum {
     READERS = ROLE_BUILDER | ROLE_VIEWER | ROLE_OWNER,
     SYMBOL_READERS = ROLE_VIEWER | ROLE_OWNER,
+    SAMPLERS = ROLE_SAMPLER | ROLE_OWNER | ROUTE_FLEET | ROUTE_ANY_RATE,
     SMALL_BODY = 64 << 10,
     MEDIUM_BODY = 512 << 10,
     LARGE_BODY = 16 << 20,
 };
-
-static bool route_health(Request *request, GError **error)
-{
-    return service_is_healthy(request->service, error) &&
-           request_reply_json(request, json_pack("{s:b}", "healthy", true));
-}
-
-static bool route_whoami(Request *request, GError **error G_GNUC_UNUSED)
-{
-    return request_reply_json(
-        request, json_pack("{s:s, s:s}", "role", role_name(request->caller.role), "server_version", ANNEAL_VERSION));
-}
 
 static bool route_batch(Request *request, GError **error)
 {
@@ -35,10 +24,10 @@ static bool route_batch(Request *request, GError **error)
 
 /* The first match wins. */
 static const Route routes[] = {
-    {"GET", "/v1/profiles/{name}/latest", READERS, route_latest, BODY_BYTES, 0},
+    {"GET", "/v1/profiles/{name}/latest", READERS | ROUTE_ANY_RATE, route_latest, BODY_BYTES, 0},
     {"POST", "/v1/profiles/{name}/fresh", ROLE_BUILDER | ROLE_OWNER, route_fresh, BODY_BYTES, 0},
-    {"GET", "/v1/profiles/{name}/{digest}", READERS, route_version, BODY_BYTES, 0},
-    {"POST", "/v1/batches", ROLE_SAMPLER | ROLE_OWNER, route_batch, BODY_BYTES, BATCH_MAX_BYTES},
+    {"GET", "/v1/profiles/{name}/{digest}", READERS | ROUTE_ANY_RATE, route_version, BODY_BYTES, 0},
+    {"POST", "/v1/batches", SAMPLERS, route_batch, BODY_BYTES, BATCH_MAX_BYTES},
     {"POST", "/v1/symbolize", SYMBOL_READERS, route_symbolize, BODY_BYTES, LARGE_BODY},
     {"GET", "/buildid/{id}/debuginfo", SYMBOL_READERS, route_debuginfo, BODY_BYTES, 0},
     {"GET", "/buildid/{id}/executable", SYMBOL_READERS, route_executable, BODY_BYTES, 0},
@@ -55,17 +44,32 @@ static const Route routes[] = {
     {"POST", "/v1/binaries/{name}/exclusions", ROLE_OWNER, route_exclude, BODY_JSON, SMALL_BODY},
     {"DELETE", "/v1/binaries/{name}/exclusions/{id}", ROLE_OWNER, route_undo_exclusion, BODY_BYTES, 0},
     {"GET", "/v1/stacks", SYMBOL_READERS, route_stacks, BODY_BYTES, 0},
-    {"POST", "/v1/heartbeats", ROLE_SAMPLER | ROLE_OWNER, route_heartbeat, BODY_JSON, MEDIUM_BODY},
-    {"PUT", "/v1/host-binaries/{id}", ROLE_SAMPLER | ROLE_OWNER, route_host_binary, BODY_FILE, HOST_BINARY_MAX_BYTES},
-    {"GET", "/v1/hosts", SYMBOL_READERS, route_hosts, BODY_BYTES, 0},
-    {"GET", "/v1/telemetry", SYMBOL_READERS, route_telemetry, BODY_BYTES, 0},
+    {"POST", "/v1/heartbeats", SAMPLERS, route_heartbeat, BODY_JSON, MEDIUM_BODY},
+    {"PUT", "/v1/host-binaries/{id}", SAMPLERS, route_host_binary, BODY_FILE, HOST_BINARY_MAX_BYTES},
+    {"GET", "/v1/hosts", SYMBOL_READERS | ROUTE_FLEET, route_hosts, BODY_BYTES, 0},
+    {"GET", "/v1/telemetry", SYMBOL_READERS | ROUTE_FLEET, route_telemetry, BODY_BYTES, 0},
     {"POST", "/v1/jobs", ROLE_OWNER, route_start_job, BODY_JSON, MEDIUM_BODY},
     {"GET", "/v1/jobs", SYMBOL_READERS, route_jobs, BODY_BYTES, 0},
     {"GET", "/v1/jobs/{id}", SYMBOL_READERS, route_job, BODY_BYTES, 0},
     {"DELETE", "/v1/jobs/{id}", ROLE_OWNER, route_cancel_job, BODY_BYTES, 0},
     {"GET", "/v1/whoami", READERS | ROLE_SAMPLER, route_whoami, BODY_BYTES, 0},
+    {"POST", "/v1/tokens", ROLE_ADMIN, route_create_token, BODY_JSON, SMALL_BODY},
+    {"GET", "/v1/tokens", ROLE_ADMIN, route_tokens, BODY_BYTES, 0},
+    {"DELETE", "/v1/tokens/{id}", ROLE_ADMIN, route_revoke_token, BODY_BYTES, 0},
+    {"GET", "/v1/owners", ROLE_ADMIN, route_owners, BODY_BYTES, 0},
+    {"PUT", "/v1/owners/{owner}", ROLE_ADMIN, route_change_owner, BODY_JSON, MEDIUM_BODY},
+    {"GET", "/v1/audit", ROLE_OWNER, route_audit, BODY_BYTES, 0},
+    {"GET", "/metrics", ROLE_VIEWER | ROLE_OWNER | ROUTE_FLEET | ROUTE_IN_OUTAGE, route_metrics, BODY_BYTES, 0},
+    {"GET", "/v1/openapi.json", ROUTE_OPEN, route_openapi, BODY_BYTES, 0},
     {"GET", "/healthz", ROUTE_OPEN, route_health, BODY_BYTES, 0},
+    {"GET", "/readyz", ROUTE_OPEN, route_ready, BODY_BYTES, 0},
 };
+
+const Route *routes_all(size_t *count)
+{
+    *count = G_N_ELEMENTS(routes);
+    return routes;
+}
 
 /* The parts of path that the pattern leaves open, or NULL if it does not fit. */
 static char **match(const char *pattern, const char *path)

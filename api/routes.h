@@ -5,19 +5,30 @@
 
 typedef bool Handler(Request *request, GError **error);
 
-enum { ROUTE_OPEN = 0 };
+/* Among a route's roles. */
+enum {
+    ROUTE_OPEN = 0,            /* alone: it needs no token */
+    ROUTE_FLEET = 1 << 8,      /* it concerns all services, so the caller must see the fleet */
+    ROUTE_ANY_RATE = 1 << 9,   /* thousands of machines may share a token for it */
+    ROUTE_IN_OUTAGE = 1 << 10, /* it answers while the database is away, to the tokens that last worked */
+};
 
 typedef struct {
     const char *method;
     const char *pattern; /* a part in braces stands for any one part */
-    unsigned roles;      /* those allowed besides admin, or ROUTE_OPEN for no token */
+    unsigned roles;      /* those allowed besides admin, and ROUTE_ bits */
     Handler *handle;
     enum { BODY_BYTES, BODY_JSON, BODY_FILE } body;
     uint64_t max_bytes;
 } Route;
 
+/* Each route is also described in api/openapi/, and has a row in docs/http.md. */
+const Route *routes_all(size_t *count);
 const Route *routes_match(const char *method, const char *path, char ***parameters, GError **error);
 
+/* routes_access.c */
+Handler route_whoami, route_create_token, route_tokens, route_revoke_token, route_owners, route_change_owner,
+    route_audit;
 /* routes_hosts.c */
 Handler route_heartbeat, route_host_binary, route_hosts, route_telemetry, route_start_job, route_jobs, route_job,
     route_cancel_job;
@@ -26,6 +37,8 @@ Handler route_overview, route_status, route_upload, route_register, route_unregi
     route_pin, route_unpin, route_exclude, route_undo_exclusion;
 /* routes_profiles.c */
 Handler route_latest, route_fresh, route_version;
+/* routes_server.c */
+Handler route_health, route_ready, route_metrics, route_openapi;
 /* routes_stacks.c */
 Handler route_stacks;
 /* routes_symbols.c */

@@ -6,14 +6,13 @@
 
 bool route_heartbeat(Request *request, GError **error)
 {
-    return request_reply_json(request, heartbeat_answer(request->service, &request->caller, request->json, error));
+    return request_reply_json(request, heartbeat_answer(request->service, request->json, error));
 }
 
 bool route_host_binary(Request *request, GError **error)
 {
     bool stored;
-    return host_uploads_receive(request->service, &request->caller, request->parameters[0], request->upload, &stored,
-                                error) &&
+    return host_uploads_receive(request->service, request->parameters[0], request->upload, &stored, error) &&
            request_reply_json(request, json_pack("{s:b}", "stored", stored));
 }
 
@@ -38,12 +37,12 @@ bool route_start_job(Request *request, GError **error)
 
 bool route_jobs(Request *request, GError **error)
 {
-    return request_reply_json(request, order_list(request->service, error));
+    return request_reply_json(request, order_list(request->service, &request->caller, error));
 }
 
 bool route_job(Request *request, GError **error)
 {
-    return request_reply_json(request, order_report(request->service, request->parameters[0], error));
+    return request_reply_json(request, order_report(request->service, &request->caller, request->parameters[0], error));
 }
 
 bool route_cancel_job(Request *request, GError **error)

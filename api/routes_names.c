@@ -35,7 +35,8 @@ bool route_unregister(Request *request, GError **error)
 {
     Name name;
     return find_name(request, &name, error) &&
-           request_reply_json(request, registry_unregister(request->service, &name, request->parameters[1], error));
+           request_reply_json(
+               request, registry_unregister(request->service, &request->caller, &name, request->parameters[1], error));
 }
 
 bool route_versions(Request *request, GError **error)
@@ -57,26 +58,28 @@ bool route_pin(Request *request, GError **error)
 {
     Name name;
     return find_name(request, &name, error) &&
-           request_reply_json(request, registry_pin(request->service, &name, request->json, error));
+           request_reply_json(request, registry_pin(request->service, &request->caller, &name, request->json, error));
 }
 
 bool route_unpin(Request *request, GError **error)
 {
     Name name;
     return find_name(request, &name, error) &&
-           request_reply_json(request, registry_unpin(request->service, &name, error));
+           request_reply_json(request, registry_unpin(request->service, &request->caller, &name, error));
 }
 
 bool route_exclude(Request *request, GError **error)
 {
     Name name;
     return find_name(request, &name, error) &&
-           request_reply_json(request, registry_exclude(request->service, &name, request->json, error));
+           request_reply_json(request,
+                              registry_exclude(request->service, &request->caller, &name, request->json, error));
 }
 
 bool route_undo_exclusion(Request *request, GError **error)
 {
     Name name;
     return find_name(request, &name, error) &&
-           request_reply_json(request, registry_undo_exclusion(request->service, &name, request->parameters[1], error));
+           request_reply_json(request, registry_undo_exclusion(request->service, &request->caller, &name,
+                                                               request->parameters[1], error));
 }

@@ -10,6 +10,7 @@ anneal_layer(base
         http_client.c
         http_error.c
         log.c
+        metrics.c
         spelling.c
         terms.c
     PACKAGES glib-2.0 jansson libcurl libelf libsodium)

@@ -44,6 +44,6 @@ const char *error_remedy(const GError *error)
 int error_report(const GError *error)
 {
     const char *remedy = error_remedy(error);
-    log_message("%s%s%s", error->message, remedy ? "; " : "", remedy ? remedy : "");
+    log_event(LOG_LEVEL_ERROR, NULL, "%s%s%s", error->message, remedy ? "; " : "", remedy ? remedy : "");
     return error->domain == G_OPTION_ERROR || g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_USAGE) ? 2 : 1;
 }

@@ -16,6 +16,7 @@ typedef enum {
     ANNEAL_ERROR_DENIED,      /* a missing privilege or a refused token */
     ANNEAL_ERROR_CONFLICT,    /* the request contradicts what is stored */
     ANNEAL_ERROR_UNAVAILABLE, /* a peer is down or busy; trying again may help */
+    ANNEAL_ERROR_BUSY,        /* the server sheds load; to its clients that is ANNEAL_ERROR_UNAVAILABLE */
 } AnnealErrorCode;
 
 /* Sets *error to the formatted cause, with what the user can do about it (or NULL). */

@@ -28,6 +28,21 @@ bool files_fail(GError **error, const char *verb, const char *path)
                       "cannot %s %s: %s", verb, path, g_strerror(cause));
 }
 
+char *files_read_text(const char *path, GError **error)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    g_autofree char *text = NULL;
+    size_t size;
+    g_autoptr(GError) cause = NULL;
+    if (!g_file_get_contents(path, &text, &size, &cause))
+        error_set(error, ANNEAL_ERROR_INVALID, "check the path and its permissions", "%s", cause->message);
+    else if (!g_utf8_validate_len(text, size, NULL))
+        error_set(error, ANNEAL_ERROR_INVALID, "save it as UTF-8", "%s is not UTF-8 text", path);
+    else
+        return g_strdup(g_str_has_prefix(text, mark) ? text + sizeof mark - 1 : text);
+    return NULL;
+}
+
 bool files_write(int fd, const void *data, size_t size, const char *path, GError **error)
 {
     for (size_t done = 0; done < size;) {

@@ -17,6 +17,9 @@ bool files_fail(GError **error, const char *verb, const char *path);
 /* Writes all of data. path is for the message. */
 bool files_write(int fd, const void *data, size_t size, const char *path, GError **error);
 
+/* A text file that a user wrote, without its byte-order mark. Fails unless it is UTF-8. */
+char *files_read_text(const char *path, GError **error);
+
 /* Removes what it can of a file or a directory, following no links. */
 void files_remove_tree(const char *path);
 

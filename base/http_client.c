@@ -1,11 +1,14 @@
 #include "base/http_client.h"
 
+#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/files.h"
 #include "base/http_error.h"
 
 enum { CONNECT_TIMEOUT_S = 10, DEFAULT_PATIENCE_S = 30, MAX_REPLY_BYTES = 1 << 30, MAX_TOKEN_BYTES = 256 };
@@ -21,6 +24,7 @@ struct HttpClient {
     CURL *curl;
     char *server; /* no trailing slash */
     char *token;
+    char *ca_file; /* NULL for the system's authorities */
     bool is_loopback;
     char failure[CURL_ERROR_SIZE];
 };
@@ -29,6 +33,7 @@ void http_client_options_clear(HttpClientOptions *options)
 {
     g_free(options->server);
     g_free(options->token_file);
+    g_free(options->ca_file);
 }
 
 GOptionGroup *http_client_option_group(HttpClientOptions *options)
@@ -38,6 +43,10 @@ GOptionGroup *http_client_option_group(HttpClientOptions *options)
          "The server (default: $ANNEAL_SERVER, else http://" HTTP_DEFAULT_ADDRESS ")", "URL"},
         {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &options->token_file,
          "A file holding the token (default: the token in $ANNEAL_TOKEN)", "FILE"},
+        {"ca-file", 0, 0, G_OPTION_ARG_FILENAME, &options->ca_file,
+         "The authority that signed the server's certificate (default: $ANNEAL_CA_FILE, else the system's)", "FILE"},
+        {"allow-plain-http", 0, 0, G_OPTION_ARG_NONE, &options->allows_plain_http,
+         "Send the token unencrypted beyond loopback (or ANNEAL_ALLOW_PLAIN_HTTP=1)", NULL},
         G_OPTION_ENTRY_NULL,
     };
     GOptionGroup *group = g_option_group_new("server", "Server options:", "Show the server options", NULL, NULL);
@@ -45,33 +54,56 @@ GOptionGroup *http_client_option_group(HttpClientOptions *options)
     return group;
 }
 
-static bool set_server(HttpClient *client, const char *given, GError **error)
+bool http_host_is_loopback(const char *host)
+{
+    struct in_addr address;
+    return g_ascii_strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+           (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+}
+
+/* Without a scheme, loopback gets plain HTTP and any other host TLS. */
+static bool set_server(HttpClient *client, const char *given, bool allows_plain_http, GError **error)
 {
     if (!given || !*given)
         given = HTTP_DEFAULT_ADDRESS;
-    client->server = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
-    while (g_str_has_suffix(client->server, "/"))
-        *strrchr(client->server, '/') = '\0';
-
-    g_autoptr(GUri) uri = g_uri_parse(client->server, G_URI_FLAGS_NONE, NULL);
+    bool has_scheme = strstr(given, "://");
+    g_autofree char *url = g_strconcat(has_scheme ? "" : "https://", given, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     if (!host || !*host || !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)))
         return error_fail(error, ANNEAL_ERROR_USAGE, "write it like http://" HTTP_DEFAULT_ADDRESS,
                           "'%s' is not a server's URL", given);
-    client->is_loopback = g_strv_contains((const char *[]){"127.0.0.1", "::1", "localhost", NULL}, host);
-    return true;
+    if (g_uri_get_userinfo(uri) || g_uri_get_query(uri) || g_uri_get_fragment(uri))
+        return error_fail(error, ANNEAL_ERROR_USAGE, "a token goes in ANNEAL_TOKEN or --token-file",
+                          "the server's URL can have no user, password or query");
+
+    client->is_loopback = http_host_is_loopback(host);
+    client->server = client->is_loopback && !has_scheme ? g_strconcat("http://", given, NULL) : g_strdup(url);
+    while (g_str_has_suffix(client->server, "/"))
+        *strrchr(client->server, '/') = '\0';
+    return client->is_loopback || allows_plain_http || strcmp(g_uri_get_scheme(uri), "https") == 0 ||
+           error_fail(error, ANNEAL_ERROR_USAGE,
+                      "use https://, or on a network that you trust pass --allow-plain-http or set "
+                      "ANNEAL_ALLOW_PLAIN_HTTP=1",
+                      "plain HTTP to %s would send the token unencrypted", host);
+}
+
+static bool set_ca_file(HttpClient *client, const char *path, GError **error)
+{
+    client->ca_file = path && *path ? g_strdup(path) : NULL;
+    return !client->ca_file || access(path, R_OK) == 0 || files_fail(error, "read the authority's certificate", path);
 }
 
 static bool set_token(HttpClient *client, const char *file, GError **error)
 {
-    g_autofree char *text = file ? NULL : g_strdup(g_getenv("ANNEAL_TOKEN"));
     g_autoptr(GError) cause = NULL;
-    if (file && !g_file_get_contents(file, &text, NULL, &cause))
-        return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "%s", cause->message);
+    g_autofree char *text = file ? files_read_text(file, &cause) : g_strdup(g_getenv("ANNEAL_TOKEN"));
+    if (cause)
+        return error_fail(error, ANNEAL_ERROR_DENIED, error_remedy(cause), "%s", cause->message);
     if (!text)
         return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "the server needs a token, and none was given");
 
-    client->token = g_strstrip(g_strdup(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text));
+    client->token = g_strstrip(g_steal_pointer(&text));
     size_t length = strspn(client->token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-._~+/=");
     if (!length || length > MAX_TOKEN_BYTES || client->token[length])
         return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "%s does not hold just one token",
@@ -82,7 +114,11 @@ static bool set_token(HttpClient *client, const char *file, GError **error)
 HttpClient *http_client_new(const HttpClientOptions *options, GError **error)
 {
     g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
-    if (!set_server(client, options->server ? options->server : g_getenv("ANNEAL_SERVER"), error) ||
+    const char *plain = g_getenv("ANNEAL_ALLOW_PLAIN_HTTP");
+    bool allows_plain_http = options->allows_plain_http ||
+                             (plain && g_strv_contains((const char *[]){"1", "true", "yes", "on", NULL}, plain));
+    if (!set_server(client, options->server ? options->server : g_getenv("ANNEAL_SERVER"), allows_plain_http, error) ||
+        !set_ca_file(client, options->ca_file ? options->ca_file : g_getenv("ANNEAL_CA_FILE"), error) ||
         !set_token(client, options->token_file, error))
         return NULL;
     client->curl = curl_easy_init();
@@ -100,6 +136,7 @@ void http_client_free(HttpClient *client)
     curl_easy_cleanup(client->curl);
     g_free(client->server);
     g_free(client->token);
+    g_free(client->ca_file);
     g_free(client);
 }
 
@@ -168,6 +205,11 @@ static void prepare(HttpClient *client, const HttpRequest *request, GByteArray *
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, request);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (client->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, client->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
     /* A proxy cannot reach our loopback, and should not see the token. */
     if (client->is_loopback)
         curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
@@ -207,10 +249,14 @@ static FILE *attach_file(CURL *curl, const char *path, GError **error)
 static void set_transport_error(const HttpClient *client, CURLcode result, GError **error)
 {
     const char *cause = client->failure[0] ? client->failure : curl_easy_strerror(result);
-    if (result == CURLE_PEER_FAILED_VERIFICATION)
+    if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
         error_set(error, ANNEAL_ERROR_DENIED,
-                  "add the authority that signed its certificate to this host's trusted ones",
+                  "use the host name in its certificate, and give the authority that signed it as --ca-file or "
+                  "ANNEAL_CA_FILE",
                   "cannot trust the server at %s: %s", client->server, cause);
+    else if (result == CURLE_SSL_CONNECT_ERROR || result == CURLE_GOT_NOTHING)
+        error_set(error, ANNEAL_ERROR_UNAVAILABLE, "check that the URL has https:// just if the server has --tls-cert",
+                  "cannot reach the server at %s: %s", client->server, cause);
     else
         error_set(error, ANNEAL_ERROR_UNAVAILABLE,
                   "start `anneal server`, or point ANNEAL_SERVER or --server at a running one",

@@ -11,15 +11,18 @@
 
 #define HTTP_DEFAULT_ADDRESS "127.0.0.1:7460"
 
-/* Where a field is NULL, ANNEAL_SERVER or ANNEAL_TOKEN stands in. */
+bool http_host_is_loopback(const char *host);
+
+/* Where a field is not set, ANNEAL_SERVER, ANNEAL_TOKEN, ANNEAL_CA_FILE or ANNEAL_ALLOW_PLAIN_HTTP stands in. */
 typedef struct {
-    char *server, *token_file;
+    char *server, *token_file, *ca_file;
+    gboolean allows_plain_http;
 } HttpClientOptions;
 
 void http_client_options_clear(HttpClientOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpClientOptions, http_client_options_clear)
 
-/* --server and --token-file, parsed into options. Suits g_option_context_set_main_group. */
+/* --server, --token-file and the rest, parsed into options. Suits g_option_context_set_main_group. */
 GOptionGroup *http_client_option_group(HttpClientOptions *options);
 
 typedef struct HttpClient HttpClient;

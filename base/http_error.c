@@ -13,6 +13,7 @@ static const struct {
     [ANNEAL_ERROR_INVALID] = {"invalid", 422},     [ANNEAL_ERROR_TOO_LARGE] = {"too_large", 413},
     [ANNEAL_ERROR_NOT_FOUND] = {"not_found", 404}, [ANNEAL_ERROR_DENIED] = {"denied", 403},
     [ANNEAL_ERROR_CONFLICT] = {"conflict", 409},   [ANNEAL_ERROR_UNAVAILABLE] = {"unavailable", 503},
+    [ANNEAL_ERROR_BUSY] = {"busy", 429},
 };
 
 static AnnealErrorCode code_of(const GError *error)

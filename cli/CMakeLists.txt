@@ -1,10 +1,12 @@
 anneal_layer(cli
     SOURCES
         binaries.c
+        cmd_audit.c
         cmd_convert.c
         cmd_exclude.c
         cmd_hosts.c
         cmd_import.c
+        cmd_owner.c
         cmd_profile.c
         cmd_pull.c
         cmd_register.c
@@ -12,6 +14,7 @@ anneal_layer(cli
         cmd_stacks.c
         cmd_status.c
         cmd_symbolize.c
+        cmd_token.c
         cmd_versions.c
         convert_options.c
         job_report.c
@@ -19,6 +22,8 @@ anneal_layer(cli
         options.c
         remote.c
         report.c
+        server_settings.c
+        settings.c
         stacks_output.c
         symbolize_local.c
         symbolize_options.c

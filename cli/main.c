@@ -10,6 +10,9 @@ static const struct {
     CommandFunc *run;
 } commands[] = {
     {"server", "Run the server", cmd_server},
+    {"token", "Create, list and revoke tokens", cmd_token},
+    {"owner", "List the owners, or grant one services", cmd_owner},
+    {"audit", "Show who changed names, pins and tokens", cmd_audit},
     {"register", "Add builds to a name, with their debug info", cmd_register},
     {"pull", "Fetch a profile for a build", cmd_pull},
     {"status", "Show what arrived, what was dropped, and what to do next", cmd_status},

@@ -144,18 +144,6 @@ CREATE TABLE debug_sets (
 );
 CREATE INDEX ON debug_sets (alt_id) WHERE alt_id IS NOT NULL;
 
--- An owner's own files come first if they can give profiles. A null owner sees everyone's.
-CREATE FUNCTION best_debug_set(build text, owner integer) RETURNS SETOF debug_sets STABLE LANGUAGE sql AS $$
-    SELECT * FROM debug_sets WHERE build_id = build AND (owner IS NULL AND owner_id >= 0 OR owner_id IN (owner, 0))
-    ORDER BY owner_id <> 0 AND flavor IS NOT NULL DESC, richness DESC, owner_id DESC LIMIT 1
-$$;
-
--- Registered builds whose debug info is missing, too poor or incomplete.
-CREATE VIEW wanting_builds AS
-    SELECT DISTINCT b.build_id
-    FROM builds b JOIN names n ON n.id = b.name_id LEFT JOIN best_debug_set(b.build_id, n.owner_id) d ON true
-    WHERE d.flavor IS NULL OR d.lacks_alt;
-
 -- Only real answers of "not here" are kept; an upstream's failures are its jobs' errors.
 CREATE TABLE upstream_misses (
     build_id text COLLATE "C" NOT NULL,

@@ -91,7 +91,6 @@ INSERT INTO owners VALUES (-2, 'hosts');
 CREATE TABLE host_binaries (
     build_id text COLLATE "C" PRIMARY KEY,
     sampler  text,                      -- the one that was last asked for it
-    owner_id integer REFERENCES owners, -- of that sampler's token
     asks     integer NOT NULL DEFAULT 0,
     ask_at   timestamptz NOT NULL DEFAULT now(), -- when another may be asked
     seen_at  timestamptz NOT NULL DEFAULT now()

@@ -3,10 +3,13 @@ anneal_embed(flame_graph.inc stacks/flame_graph.js)
 
 anneal_layer(service
     SOURCES
+        access.c
+        admin.c
         debug_store.c
         draft.c
         fetch.c
         filter.c
+        gauges.c
         hosts/heartbeat.c
         hosts/hosts.c
         hosts/orders.c
@@ -20,6 +23,7 @@ anneal_layer(service
         recent.c
         registry.c
         replica.c
+        roster.c
         service.c
         stacks/calls.c
         stacks/events.c

@@ -6,6 +6,7 @@
 #include "service/debug_store.h"
 #include "service/state.h"
 #include "service/workers.h"
+#include "storage/owners.h"
 #include "storage/upstreams.h"
 #include "symbolizer/sym_check.h"
 
@@ -189,7 +190,7 @@ static bool fetch_main_file(const Fetch *fetch, bool has_any, GError **error)
         info = download(fetch, staging, fetch->build_id, FILE_ROLE_BINARY, &cause);
     }
     if (info)
-        return store(fetch, staging, OWNER_DEBUGINFOD, error);
+        return store(fetch, staging, fetch->upstream->is_public ? OWNER_DEBUGINFOD : OWNER_PRIVATE_DEBUGINFOD, error);
     if (is_miss(cause))
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -215,7 +216,11 @@ static bool fetch_alt_files(const Fetch *fetch, GError **error)
     g_autoptr(GPtrArray) sets = debug_sets_of_build(fetch->service->db, fetch->build_id, error);
     for (guint i = 0; sets && i < sets->len; i++) {
         const DebugSet *set = sets->pdata[i];
-        if (set->lacks_alt && !fetch_alt_file(fetch, set, error))
+        bool may_fetch = set->lacks_alt;
+        if (may_fetch && set->owner > 0 && !fetch->upstream->is_public &&
+            !owners_may_fetch_alt(fetch->service->db, set->owner, set->alt_id, &may_fetch, error))
+            return false;
+        if (may_fetch && !fetch_alt_file(fetch, set, error))
             return false;
     }
     return sets != NULL;
@@ -227,16 +232,18 @@ bool fetch_run_job(Service *service, const Upstream *upstream, const Job *job, G
     BuildStanding standing;
     g_autoptr(DebugSet) before = NULL;
     g_autoptr(DebugSet) after = NULL;
+    /* What a public upstream has is for everyone, so nobody's private copy stands in for it. */
+    int fetched = upstream->is_public ? OWNER_DEBUGINFOD : OWNER_PRIVATE_DEBUGINFOD;
+    int any = upstream->is_public ? OWNER_DEBUGINFOD : OWNER_ANY;
     if (!upstreams_standing(service->db, fetch.build_id, &standing, error) ||
-        !debug_sets_best(service->db, fetch.build_id, standing.is_wanted ? OWNER_DEBUGINFOD : OWNER_ANY, &before,
-                         error))
+        !debug_sets_best(service->db, fetch.build_id, standing.is_wanted ? fetched : any, &before, error))
         return false;
     if ((upstream->is_public && !standing.is_public) ||
         (!standing.is_wanted && job->failures >= MAX_FAILURES_UNREGISTERED))
         return true;
     bool needs_main = !before || (!before->flavor && !before->lacks_alt);
     if ((needs_main && !fetch_main_file(&fetch, before != NULL, error)) || !fetch_alt_files(&fetch, error) ||
-        !debug_sets_best(service->db, fetch.build_id, OWNER_ANY, &after, error))
+        !debug_sets_best(service->db, fetch.build_id, any, &after, error))
         return false;
     return is_complete(after) || upstreams_note_miss(service->db, upstream->name, fetch.build_id, error);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "service/access.h"
 #include "service/debug_store.h"
 #include "service/draft.h"
 #include "service/fetch.h"
@@ -175,6 +176,8 @@ static bool find_name(Pull *pull, const Caller *caller, GError **error)
     const char *build_id = json_text(pull->selector, "build_id");
     if (!build_id)
         return registry_find_name(service, caller, pull->query->name, &pull->name, error);
+    if (!access_check_build(service, caller, build_id, error))
+        return false;
     g_autoptr(GArray) builds =
         ingest_catch_up(service, error) ? names_builds(service->db, &(Name){0}, build_id, NULL, error) : NULL;
     if (!builds)

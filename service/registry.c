@@ -3,17 +3,26 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "service/access.h"
 #include "service/debug_store.h"
 #include "service/fetch.h"
 #include "service/filter.h"
 #include "service/state.h"
 #include "service/status.h"
 #include "service/workers.h"
+#include "storage/audit.h"
 #include "storage/upstreams.h"
 
-enum { LABEL_MAX_BYTES = 256, MIN_DIGEST_DIGITS = 8, FETCH_PATIENCE_S = 5, MAX_EXCLUSIONS = 1000 };
+enum {
+    LABEL_MAX_BYTES = 256,
+    MIN_DIGEST_DIGITS = 8,
+    FETCH_PATIENCE_S = 5,
+    MAX_EXCLUSIONS = 1000,
+    MAX_NAMES = 100000,
+    MAX_BUILDS = 100000
+};
 
-static bool check_name(const char *text, GError **error)
+bool registry_check_name(const char *text, GError **error)
 {
     size_t length = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._+@-");
     if (length && length <= NAME_MAX_BYTES && !text[length] && !strchr(".-", text[0]))
@@ -30,7 +39,7 @@ bool registry_check_label(const char *what, const char *text, GError **error)
 
 bool registry_find_name(Service *service, const Caller *caller, const char *text, Name *name, GError **error)
 {
-    if (!check_name(text, error) || !names_find(service->db, text, caller_scope(caller), name, error))
+    if (!registry_check_name(text, error) || !names_find(service->db, text, caller_scope(caller), name, error))
         return false;
     if (name->id)
         return true;
@@ -41,11 +50,32 @@ bool registry_find_name(Service *service, const Caller *caller, const char *text
     return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "nothing is registered as '%s'", text);
 }
 
+/* Takes details. */
+static bool commit(Db *transaction, const Caller *caller, const char *action, const Name *name, json_t *details,
+                   GError **error)
+{
+    return audit_commit(transaction, caller, (AuditEntry){action, name->owner, name->text, details}, error);
+}
+
+static bool add_name(Db *db, const Caller *caller, Name *name, GError **error)
+{
+    int64_t count;
+    g_autoptr(Db) transaction = db_begin(db, error);
+    if (!transaction || !names_count(transaction, caller->owner, &count, error))
+        return false;
+    if (count >= MAX_NAMES)
+        return error_fail(error, ANNEAL_ERROR_TOO_LARGE, "keep a program's releases under one name",
+                          "this owner has %d names", MAX_NAMES);
+    name->owner = caller->owner;
+    return names_add(transaction, name, error) &&
+           (!name->id || commit(transaction, caller, "claim", name, NULL, error));
+}
+
 bool registry_claim_name(Service *service, const Caller *caller, const char *text, Name *name, GError **error)
 {
-    if (!check_name(text, error) || !names_find(service->db, text, caller_scope(caller), name, error))
+    if (!registry_check_name(text, error) || !names_find(service->db, text, caller_scope(caller), name, error))
         return false;
-    if (!name->id && (!names_add(service->db, text, caller->owner, error) ||
+    if (!name->id && (!add_name(service->db, caller, name, error) ||
                       !names_find(service->db, text, caller_scope(caller), name, error)))
         return false;
     return name->id ||
@@ -68,8 +98,7 @@ bool registry_find_version(Service *service, const Name *name, const char *diges
     return versions_find_file(service->db, name, lower, file, error);
 }
 
-/* Reads a request as json_unpack does, refusing members that it does not name. */
-static bool unpack(const json_t *request, GError **error, const char *format, ...)
+bool registry_unpack(const json_t *request, GError **error, const char *format, ...)
 {
     json_error_t problem;
     va_list args;
@@ -92,6 +121,24 @@ static bool resolve_profile(Service *service, const Name *name, Registration *re
     return true;
 }
 
+static bool add_build(Db *db, const Caller *caller, const Name *name, const Registration *build, bool has_new_files,
+                      GError **error)
+{
+    int64_t count;
+    g_autoptr(Db) transaction = db_begin(db, error);
+    if (!transaction || !names_register(transaction, name, build, error) ||
+        !names_count_builds(transaction, name, &count, error))
+        return false;
+    if (count > MAX_BUILDS)
+        return error_fail(error, ANNEAL_ERROR_TOO_LARGE, "`anneal unregister` old ones", "%s has %d builds", name->text,
+                          MAX_BUILDS);
+    return commit(transaction, caller, "register", name,
+                  json_pack("{s:s, s:s*, s:s*, s:s*, s:b, s:b}", "build_id", build->build_id, "release", build->release,
+                            "revision", build->revision, "profile", build->profile, "public", build->is_public,
+                            "files_stored", has_new_files),
+                  error);
+}
+
 json_t *registry_register(Service *service, const Caller *caller, const char *name_text, const char *build_id,
                           const json_t *request, GError **error)
 {
@@ -100,8 +147,9 @@ json_t *registry_register(Service *service, const Caller *caller, const char *na
     json_t *files = NULL;
     int is_public = 0;
     if (!build_id_parse(&id, build_id, error) ||
-        !unpack(request, error, "{s?s, s?s, s?s, s?b, s?o}", "release", &registration.release, "revision",
-                &registration.revision, "profile", &registration.profile, "public", &is_public, "files", &files) ||
+        !registry_unpack(request, error, "{s?s, s?s, s?s, s?b, s?o}", "release", &registration.release, "revision",
+                         &registration.revision, "profile", &registration.profile, "public", &is_public, "files",
+                         &files) ||
         !registry_check_label("release", registration.release, error) ||
         !registry_check_label("revision", registration.revision, error))
         return NULL;
@@ -113,9 +161,10 @@ json_t *registry_register(Service *service, const Caller *caller, const char *na
     VersionFile profile;
     bool stored = false;
     if (!registry_claim_name(service, caller, name_text, &name, error) ||
+        !access_check_claim(service, caller, hex.text, files != NULL, error) ||
         !resolve_profile(service, &name, &registration, &profile, error) ||
         (files && !debug_store_adopt_uploads(service, hex.text, name.owner, files, &stored, error)) ||
-        !names_register(service->db, &name, &registration, error) ||
+        !add_build(service->db, caller, &name, &registration, stored, error) ||
         !upstreams_forget_misses(service->db, hex.text, error) ||
         !fetch_and_wait(service, hex.text, name.owner, FETCH_PATIENCE_S, error))
         return NULL;
@@ -128,14 +177,16 @@ json_t *registry_register(Service *service, const Caller *caller, const char *na
     return reply;
 }
 
-json_t *registry_unregister(Service *service, const Name *name, const char *build_id, GError **error)
+json_t *registry_unregister(Service *service, const Caller *caller, const Name *name, const char *build_id,
+                            GError **error)
 {
     BuildId id = {0};
     int64_t removed;
     if (build_id && !build_id_parse(&id, build_id, error))
         return NULL;
     const BuildIdHex hex = build_id_hex(&id);
-    if (!names_unregister(service->db, name, build_id ? hex.text : NULL, &removed, error))
+    g_autoptr(Db) transaction = db_begin(service->db, error);
+    if (!transaction || !names_unregister(transaction, name, build_id ? hex.text : NULL, &removed, error))
         return NULL;
     if (!removed) {
         g_autofree char *remedy = g_strdup_printf("`anneal status %s` lists its builds", name->text);
@@ -143,6 +194,9 @@ json_t *registry_unregister(Service *service, const Name *name, const char *buil
                   hex.text);
         return NULL;
     }
+    if (!commit(transaction, caller, "unregister", name,
+                json_pack("{s:s*, s:I}", "build_id", build_id ? hex.text : NULL, "builds", (json_int_t)removed), error))
+        return NULL;
     recent_clear(service->pulls);
     workers_wake(service);
     return json_pack("{s:I}", "unregistered", (json_int_t)removed);
@@ -159,8 +213,8 @@ static json_t *parse_exclusion(const json_t *request, GError **error)
 {
     const char *build_id = NULL, *host = NULL, *since = NULL, *until = NULL, *note = NULL;
     BuildId id = {0};
-    if (!unpack(request, error, "{s?s, s?s, s?s, s?s, s?s}", "build_id", &build_id, "host", &host, "since", &since,
-                "until", &until, "note", &note) ||
+    if (!registry_unpack(request, error, "{s?s, s?s, s?s, s?s, s?s}", "build_id", &build_id, "host", &host, "since",
+                         &since, "until", &until, "note", &note) ||
         (build_id && !build_id_parse(&id, build_id, error)) || !registry_check_label("host", host, error) ||
         !registry_check_label("note", note, error))
         return NULL;
@@ -179,7 +233,8 @@ static json_t *parse_exclusion(const json_t *request, GError **error)
     return NULL;
 }
 
-json_t *registry_exclude(Service *service, const Name *name, const json_t *request, GError **error)
+json_t *registry_exclude(Service *service, const Caller *caller, const Name *name, const json_t *request,
+                         GError **error)
 {
     g_autoptr(json_t) exclusion = parse_exclusion(request, error);
     g_autoptr(json_t) earlier = exclusion ? names_exclusions(service->db, name, error) : NULL;
@@ -189,45 +244,57 @@ json_t *registry_exclude(Service *service, const Name *name, const json_t *reque
                   MAX_EXCLUSIONS);
         return NULL;
     }
-    if (!earlier || !names_add_exclusion(service->db, name, exclusion, &id, error))
+    g_autoptr(Db) transaction = earlier ? db_begin(service->db, error) : NULL;
+    if (!transaction || !names_add_exclusion(transaction, name, exclusion, &id, error))
+        return NULL;
+    json_object_set_new(exclusion, "id", json_integer(id));
+    if (!commit(transaction, caller, "exclude", name, json_incref(exclusion), error))
         return NULL;
     workers_wake(service);
-    json_object_set_new(exclusion, "id", json_integer(id));
     return g_steal_pointer(&exclusion);
 }
 
-json_t *registry_undo_exclusion(Service *service, const Name *name, const char *id, GError **error)
+json_t *registry_undo_exclusion(Service *service, const Caller *caller, const Name *name, const char *id,
+                                GError **error)
 {
     gint64 number;
     int64_t removed = 0;
-    if (g_ascii_string_to_signed(id, 10, 1, G_MAXINT64, &number, NULL) &&
-        !names_remove_exclusion(service->db, name, number, &removed, error))
+    g_autoptr(Db) transaction = db_begin(service->db, error);
+    if (!transaction || (g_ascii_string_to_signed(id, 10, 1, G_MAXINT64, &number, NULL) &&
+                         !names_remove_exclusion(transaction, name, number, &removed, error)))
         return NULL;
     if (!removed) {
         g_autofree char *remedy = g_strdup_printf("`anneal status %s` lists them", name->text);
         error_set(error, ANNEAL_ERROR_NOT_FOUND, remedy, "%s has no exclusion %s", name->text, id);
         return NULL;
     }
+    if (!commit(transaction, caller, "unexclude", name, json_pack("{s:I}", "id", (json_int_t)number), error))
+        return NULL;
     workers_wake(service);
     return json_object();
 }
 
-json_t *registry_pin(Service *service, const Name *name, const json_t *request, GError **error)
+json_t *registry_pin(Service *service, const Caller *caller, const Name *name, const json_t *request, GError **error)
 {
     const char *digest;
     VersionFile file = {0};
-    if (!unpack(request, error, "{s:s}", "version", &digest) ||
-        !registry_find_version(service, name, digest, &file, error) ||
-        !versions_pin(service->db, name, file.digest, error))
+    if (!registry_unpack(request, error, "{s:s}", "version", &digest) ||
+        !registry_find_version(service, name, digest, &file, error))
+        return NULL;
+    g_autoptr(Db) transaction = db_begin(service->db, error);
+    if (!transaction || !versions_pin(transaction, name, file.digest, error) ||
+        !commit(transaction, caller, "pin", name, json_pack("{s:s}", "version", file.digest), error))
         return NULL;
     recent_clear(service->pulls);
     return json_pack("{s:s}", "version", file.digest);
 }
 
-json_t *registry_unpin(Service *service, const Name *name, GError **error)
+json_t *registry_unpin(Service *service, const Caller *caller, const Name *name, GError **error)
 {
     int64_t lines;
-    if (!versions_unpin(service->db, name, &lines, error))
+    g_autoptr(Db) transaction = db_begin(service->db, error);
+    if (!transaction || !versions_unpin(transaction, name, &lines, error) ||
+        (lines && !commit(transaction, caller, "unpin", name, NULL, error)))
         return NULL;
     recent_clear(service->pulls);
     return json_pack("{s:I}", "unpinned", (json_int_t)lines);

@@ -29,5 +29,3 @@ void service_stop(Service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_stop)
 
 const char *service_admin_token_path(const Service *service);
-bool service_authenticate(Service *service, const char *token, Caller *caller, GError **error);
-bool service_is_healthy(Service *service, GError **error);

@@ -5,6 +5,7 @@
 
 #include "service/index_cache.h"
 #include "service/recent.h"
+#include "service/roster.h"
 #include "service/service.h"
 #include "storage/blobs.h"
 #include "storage/private_postgres.h"
@@ -23,7 +24,8 @@ struct Service {
     Workers *workers;
 
     IndexCache *indexes;
-    Recent *callers, *pulls, *probes;
+    Roster *roster;
+    Recent *pulls, *probes;
     GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
     GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */
     atomic_bool stopping;

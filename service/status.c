@@ -30,7 +30,15 @@ static void advise(json_t *advice, const char *code, const char *cause, const ch
 
 json_t *status_overview(Service *service, const Caller *caller, GError **error)
 {
-    return ingest_catch_up(service, error) ? reports_overview(service->db, caller_scope(caller), error) : NULL;
+    g_autoptr(json_t) report =
+        ingest_catch_up(service, error) ? reports_overview(service->db, caller_scope(caller), error) : NULL;
+    if (!report || caller->sees_fleet)
+        return g_steal_pointer(&report);
+    json_t *names = json_object_get(report, "names");
+    json_int_t samples = 0;
+    JSON_FOR_EACH (name, names)
+        samples += json_int(name, "samples");
+    return json_pack("{s:I, s:I, s:O}", "taken", samples, "in_registered_builds", samples, "names", names);
 }
 
 json_t *status_of_build(Service *service, const char *build_id, int owner, GError **error)

@@ -8,6 +8,7 @@ set_source_files_properties(migrate.c PROPERTIES
 
 anneal_layer(storage
     SOURCES
+        audit.c
         batches.c
         blob_bucket.c
         blob_copies.c
@@ -23,6 +24,7 @@ anneal_layer(storage
         migrate.c
         names.c
         orders.c
+        owners.c
         private_postgres.c
         reports.c
         s3_client.c

@@ -44,7 +44,7 @@ bool debug_sets_best(Db *db, const char *build_id, int scope, DebugSet **set, GE
 {
     return find_one(db,
                     "WITH used AS (UPDATE debug_sets SET used_at = now()"
-                    "  WHERE build_id = $1 AND owner_id = 0 AND used_at < now() - interval '1 minute')"
+                    "  WHERE build_id = $1 AND owner_id IN (0, -3) AND used_at < now() - interval '1 minute')"
                     " SELECT " COLUMNS " FROM best_debug_set($1, $2)",
                     build_id, scope, set, error);
 }
@@ -53,14 +53,14 @@ bool debug_sets_holding_alt(Db *db, const char *alt_id, int scope, DebugSet **se
 {
     return find_one(db,
                     "SELECT " COLUMNS " FROM debug_sets"
-                    " WHERE alt_id = $1 AND NOT lacks_alt AND (owner_id IN ($2, 0)) IS NOT false LIMIT 1",
+                    " WHERE alt_id = $1 AND NOT lacks_alt AND may_read_set(build_id, owner_id, $2) LIMIT 1",
                     alt_id, scope, set, error);
 }
 
 GPtrArray *debug_sets_of_build(Db *db, const char *build_id, GError **error)
 {
-    g_autoptr(PGresult) rows = sql_query(db, "SELECT " COLUMNS " FROM debug_sets WHERE build_id = $1 AND owner_id >= 0",
-                                         SQL_ARGS(build_id), error);
+    g_autoptr(PGresult) rows = sql_query(
+        db, "SELECT " COLUMNS " FROM debug_sets WHERE build_id = $1 AND owner_id <> -2", SQL_ARGS(build_id), error);
     if (!rows)
         return NULL;
     GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)debug_set_free);
@@ -108,9 +108,9 @@ char **debug_sets_evict(Db *db, int64_t budget_bytes, GError **error)
 {
     return sql_query_strings(
         db,
-        "DELETE FROM debug_sets WHERE owner_id = 0 AND folder IN (SELECT folder FROM ("
+        "DELETE FROM debug_sets WHERE owner_id IN (0, -3) AND folder IN (SELECT folder FROM ("
         "  SELECT folder, bytes, sum(bytes) OVER (ORDER BY used_at DESC, folder) AS running FROM debug_sets"
-        "  WHERE owner_id = 0 AND build_id NOT IN (SELECT build_id FROM builds)) cached"
+        "  WHERE owner_id IN (0, -3) AND build_id NOT IN (SELECT build_id FROM builds)) cached"
         " WHERE running > $1 AND running > bytes) RETURNING folder",
         SQL_ARGS(SQL_INT(budget_bytes)), error);
 }

@@ -19,7 +19,8 @@ typedef struct {
 void debug_set_free(DebugSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugSet, debug_set_free)
 
-/* These set *set to NULL if there is none. scope is an owner, who also sees debuginfod's sets, or OWNER_ANY. */
+/* These set *set to NULL if there is none. scope is an owner, or OWNER_ANY; may_read_set, in the
+ * migrations, says what else it sees. */
 bool debug_sets_best(Db *db, const char *build_id, int scope, DebugSet **set, GError **error);
 bool debug_sets_holding_alt(Db *db, const char *alt_id, int scope, DebugSet **set, GError **error);
 /* A GPtrArray of every owner's DebugSet, but for OWNER_HOSTS. */

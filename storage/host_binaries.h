@@ -10,11 +10,9 @@ char **host_binaries_note(Db *db, const json_t *offered, GError **error);
 
 /* Returns an array of those that this sampler is to upload: a few that nobody else is being asked for, and none once
  * the hosts' files have filled the budget. */
-json_t *host_binaries_ask(Db *db, const json_t *offered, const char *sampler, int owner, int64_t budget_bytes,
-                          GError **error);
+json_t *host_binaries_ask(Db *db, const json_t *offered, const char *sampler, int64_t budget_bytes, GError **error);
 
-/* Whether the build was asked of a sampler in the scope. Only that scope may upload it, or see its names. */
-bool host_binaries_belongs(Db *db, const char *build_id, int scope, bool *belongs, GError **error);
+bool host_binaries_was_asked(Db *db, const char *build_id, bool *was_asked, GError **error);
 
 /* Forgets the binaries that no host has run for that long. Returns their folders of blobs. */
 char **host_binaries_expire(Db *db, int64_t seconds, GError **error);

@@ -13,10 +13,23 @@ bool names_find(Db *db, const char *text, int scope, Name *name, GError **error)
     return rows != NULL;
 }
 
-bool names_add(Db *db, const char *text, int owner, GError **error)
+bool names_add(Db *db, Name *name, GError **error)
 {
-    return sql_run(db, "INSERT INTO names (name, owner_id) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                   SQL_ARGS(text, SQL_INT(owner)), error);
+    return sql_query_int(db,
+                         "WITH added AS (INSERT INTO names (name, owner_id) VALUES ($1, $2) ON CONFLICT DO NOTHING"
+                         "  RETURNING id) SELECT max(id) FROM added",
+                         SQL_ARGS(name->text, SQL_INT(name->owner)), &name->id, error);
+}
+
+bool names_count(Db *db, int owner, int64_t *count, GError **error)
+{
+    return sql_query_int(db, "SELECT count(*) FROM names WHERE owner_id = $1", SQL_ARGS(SQL_INT(owner)), count, error);
+}
+
+bool names_count_builds(Db *db, const Name *name, int64_t *count, GError **error)
+{
+    return sql_query_int(db, "SELECT count(*) FROM builds WHERE name_id = $1", SQL_ARGS(SQL_INT(name->id)), count,
+                         error);
 }
 
 char **names_list(Db *db, int scope, GError **error)
@@ -70,7 +83,7 @@ GArray *names_builds(Db *db, const Name *name, const char *build_id, const char 
         "SELECT w.build_id, w.release, d.flavor, (SELECT sum(samples) FROM build_totals WHERE build_id = w.build_id),"
         " (SELECT max(hour) FROM build_hours WHERE build_id = w.build_id)"
         " FROM (SELECT id, build_id, release FROM builds WHERE name_id = $1 AND ($3::text IS NULL OR build_id = $3)"
-        "       UNION ALL SELECT 0, $3, NULL WHERE $3 IS NOT NULL"
+        "       UNION ALL SELECT 0, $3, NULL WHERE $3 IS NOT NULL AND ($1 = 0 OR may_use_build($3, $2))"
         "       AND NOT EXISTS (SELECT FROM builds WHERE name_id = $1 AND build_id = $3)) w"
         " LEFT JOIN best_debug_set(w.build_id, $2) d ON true WHERE $4::text IS NULL OR w.release = $4 ORDER BY w.id "
         "DESC",

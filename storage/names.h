@@ -15,8 +15,10 @@ typedef struct {
 
 /* Sets name->id to 0 if the owner (or OWNER_ANY) has no such name. */
 bool names_find(Db *db, const char *text, int scope, Name *name, GError **error);
-/* Does nothing if anyone has the name. */
-bool names_add(Db *db, const char *text, int owner, GError **error);
+/* Sets name->id, which is 0 if anyone has the name already. */
+bool names_add(Db *db, Name *name, GError **error);
+bool names_count(Db *db, int owner, int64_t *count, GError **error);
+bool names_count_builds(Db *db, const Name *name, int64_t *count, GError **error);
 /* Those that have builds. */
 char **names_list(Db *db, int scope, GError **error);
 
@@ -38,7 +40,8 @@ typedef struct {
     int64_t last_hour; /* with samples; 0 if none */
 } Build;
 
-/* A GArray of Build, newest first. Given a build_id, it holds just that one, whether registered or not.
+/* A GArray of Build, newest first. Given a build_id, it holds just that one, registered or not, if the
+ * owner may use it.
  * Given a release, only the builds of it. */
 GArray *names_builds(Db *db, const Name *name, const char *build_id, const char *release, GError **error);
 

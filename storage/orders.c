@@ -37,7 +37,7 @@ char **orders_absent_hosts(Db *db, const json_t *hosts, GError **error)
         SQL_ARGS(text), error);
 }
 
-json_t *orders_describe(Db *db, int64_t id, GError **error)
+json_t *orders_describe(Db *db, int scope, int64_t id, GError **error)
 {
     return sql_query_json(db,
         "SELECT coalesce(json_agg(jsonb_strip_nulls(request || jsonb_build_object("
@@ -47,11 +47,11 @@ json_t *orders_describe(Db *db, int64_t id, GError **error)
         "  'progress', (SELECT jsonb_agg(report || jsonb_build_object('host', host, 'state', state)"
         "                                ORDER BY host, sampler) FROM order_progress WHERE order_id = $1)))"
         "  ORDER BY id DESC), '[]')"
-        " FROM (SELECT * FROM orders WHERE $1::bigint IN (id, 0) ORDER BY id DESC LIMIT 100) o,"
+        " FROM (SELECT * FROM orders WHERE $1::bigint IN (id, 0) AND $2 IN (owner_id, -1) ORDER BY id DESC LIMIT 100) o,"
         " LATERAL (SELECT count(*) AS host_count, coalesce(sum((report -> 'samples')::bigint), 0) AS samples,"
         "          bool_or(" IS_OPEN ") AS is_open, bool_or(state = 'done') AS is_done"
         "          FROM order_progress WHERE order_id = o.id) hosts",
-        SQL_ARGS(SQL_INT(id)), error);
+        SQL_ARGS(SQL_INT(id), SQL_INT(scope)), error);
 }
 
 bool orders_cancel(Db *db, int64_t id, int scope, bool *is_allowed, GError **error)

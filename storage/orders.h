@@ -12,7 +12,7 @@ bool orders_add(Db *db, int owner, const json_t *request, int64_t *id, GError **
 char **orders_absent_hosts(Db *db, const json_t *hosts, GError **error);
 
 /* An array of that order with its hosts; or, if id is 0, of the newest 100 without them. */
-json_t *orders_describe(Db *db, int64_t id, GError **error);
+json_t *orders_describe(Db *db, int scope, int64_t id, GError **error);
 
 /* *is_allowed is false if the scope has no such order. One that has ended stays as it is. */
 bool orders_cancel(Db *db, int64_t id, int scope, bool *is_allowed, GError **error);

@@ -38,7 +38,7 @@ json_t *reports_name(Db *db, const Name *name, GError **error)
         "SELECT json_build_object("
         " 'builds', " SQL_ROWS(
             "SELECT b.build_id, release, revision, profile, " SQL_UNIX("registered_at") " AS registered_at, d.flavor,"
-            " CASE WHEN d.owner_id = 0 THEN 'debuginfod' WHEN d.owner_id > 0 THEN 'uploaded' END AS debug_info, t.*"
+            " CASE WHEN d.owner_id <= 0 THEN 'debuginfod' WHEN d.owner_id > 0 THEN 'uploaded' END AS debug_info, t.*"
             " FROM builds b LEFT JOIN best_debug_set(b.build_id, $2) d ON true,"
             " LATERAL (SELECT coalesce(sum(samples), 0) AS samples, coalesce(sum(cpu_seconds), 0) AS cpu_seconds,"
             "          " SQL_UNIX("max(last_at)") " AS last_at FROM build_totals WHERE build_id = b.build_id) t"

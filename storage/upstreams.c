@@ -47,13 +47,11 @@ json_t *upstreams_states(Db *db, const char *build_id, GError **error)
 
 bool upstreams_standing(Db *db, const char *build_id, BuildStanding *standing, GError **error)
 {
-    g_autoptr(PGresult) rows = sql_query(
-        db,
-        "SELECT EXISTS (SELECT FROM wanting_builds WHERE build_id = $1),"
-        " coalesce((SELECT bool_and(is_public) FROM builds WHERE build_id = $1),"
-        "   NOT EXISTS (SELECT FROM debug_sets WHERE build_id = $1 AND owner_id > 0)"
-        "   AND (SELECT bool_and(path ~ '^(/usr)?/(s?bin|lib(32|64|exec)?)/') FROM build_totals WHERE build_id = $1))",
-        SQL_ARGS(build_id), error);
+    g_autoptr(PGresult) rows =
+        sql_query(db,
+                  "SELECT EXISTS (SELECT FROM wanting_builds WHERE build_id = $1),"
+                  " coalesce((SELECT bool_and(is_public) FROM builds WHERE build_id = $1), is_system_build($1))",
+                  SQL_ARGS(build_id), error);
     if (rows)
         *standing = (BuildStanding){sql_bool(rows, 0, 0), sql_bool(rows, 0, 1)};
     return rows != NULL;

@@ -146,7 +146,7 @@ static bool add(json_t *reply, const char *key, json_t *value)
     return json_object_set_new(reply, key, value) == 0;
 }
 
-json_t *heartbeat_answer(Service *service, const Caller *caller, const json_t *request, GError **error)
+json_t *heartbeat_answer(Service *service, const json_t *request, GError **error)
 {
     g_autoptr(json_t) heartbeat = heartbeat_check(request, error);
     if (!heartbeat || !hosts_note_heartbeat(service->db, heartbeat, allowed_silence_s(heartbeat), error))
@@ -156,7 +156,7 @@ json_t *heartbeat_answer(Service *service, const Caller *caller, const json_t *r
     g_autoptr(json_t) reply = json_object();
     if (!add(reply, "jobs", orders_exchange(service->db, sampler, reports, error)) ||
         !add(reply, "branches", appetites(service, json_object_get(heartbeat, "services"), error)) ||
-        !add(reply, "upload", host_uploads_ask(service, caller, sampler, binaries, error)))
+        !add(reply, "upload", host_uploads_ask(service, sampler, binaries, error)))
         return NULL;
     bool is_busy = json_array_size(json_object_get(reply, "jobs")) || json_array_size(json_object_get(reply, "upload"));
     JSON_FOR_EACH (report, reports)

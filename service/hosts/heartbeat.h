@@ -9,4 +9,4 @@ json_t *heartbeat_check(const json_t *request, GError **error);
 /* The factor on a build's branch records, given the samples of its last day and week and the share that was traced. */
 double heartbeat_appetite(double last_day, double last_week, double traced_share);
 
-json_t *heartbeat_answer(Service *service, const Caller *caller, const json_t *request, GError **error);
+json_t *heartbeat_answer(Service *service, const json_t *request, GError **error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "service/access.h"
 #include "service/stacks/events.h"
 #include "service/state.h"
 #include "storage/orders.h"
@@ -117,13 +118,26 @@ json_t *order_check(const json_t *request, GError **error)
     return NULL;
 }
 
-static json_t *describe(Service *service, int64_t id, GError **error)
+static int scope_of(const Caller *caller)
 {
-    g_autoptr(json_t) found = orders_describe(service->db, id, error);
+    return caller->sees_fleet ? OWNER_ANY : caller->owner;
+}
+
+static json_t *describe(Service *service, const Caller *caller, int64_t id, GError **error)
+{
+    g_autoptr(json_t) found = orders_describe(service->db, scope_of(caller), id, error);
     if (found && !json_array_size(found))
         error_set(error, ANNEAL_ERROR_NOT_FOUND, "`anneal profile --list` shows the jobs",
                   "there is no job %" G_GINT64_FORMAT, id);
     return json_incref(json_array_get(found, 0));
+}
+
+static bool check_services(Service *service, const Caller *caller, const json_t *names, GError **error)
+{
+    JSON_FOR_EACH (name, names)
+        if (!access_check_service(service, caller, json_string_value(name), error))
+            return false;
+    return json_array_size(names) || access_check_service(service, caller, NULL, error);
 }
 
 static bool add_order(Service *service, const Caller *caller, const json_t *order, int64_t *id, GError **error)
@@ -142,7 +156,10 @@ json_t *order_start(Service *service, const Caller *caller, const json_t *reques
 {
     int64_t id;
     g_autoptr(json_t) order = order_check(request, error);
-    return order && add_order(service, caller, order, &id, error) ? describe(service, id, error) : NULL;
+    return order && check_services(service, caller, json_object_get(order, "services"), error) &&
+                   add_order(service, caller, order, &id, error)
+               ? describe(service, caller, id, error)
+               : NULL;
 }
 
 static bool parse_id(const char *text, int64_t *id, GError **error)
@@ -152,10 +169,10 @@ static bool parse_id(const char *text, int64_t *id, GError **error)
                       text);
 }
 
-json_t *order_report(Service *service, const char *id, GError **error)
+json_t *order_report(Service *service, const Caller *caller, const char *id, GError **error)
 {
     int64_t number;
-    return parse_id(id, &number, error) ? describe(service, number, error) : NULL;
+    return parse_id(id, &number, error) ? describe(service, caller, number, error) : NULL;
 }
 
 json_t *order_cancel(Service *service, const Caller *caller, const char *id, GError **error)
@@ -164,14 +181,14 @@ json_t *order_cancel(Service *service, const Caller *caller, const char *id, GEr
     bool is_allowed;
     if (!parse_id(id, &number, error) || !orders_cancel(service->db, number, caller_scope(caller), &is_allowed, error))
         return NULL;
-    g_autoptr(json_t) order = describe(service, number, error);
+    g_autoptr(json_t) order = describe(service, caller, number, error);
     if (order && !is_allowed)
         error_set(error, ANNEAL_ERROR_DENIED, "ask that owner or an admin", "job %s is another owner's", id);
     return is_allowed ? g_steal_pointer(&order) : NULL;
 }
 
-json_t *order_list(Service *service, GError **error)
+json_t *order_list(Service *service, const Caller *caller, GError **error)
 {
-    json_t *orders = orders_describe(service->db, 0, error);
+    json_t *orders = orders_describe(service->db, scope_of(caller), 0, error);
     return orders ? json_pack("{s:o}", "jobs", orders) : NULL;
 }

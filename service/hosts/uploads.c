@@ -4,19 +4,19 @@
 #include "service/fetch.h"
 #include "service/state.h"
 #include "storage/host_binaries.h"
+#include "storage/owners.h"
 
 #define BUDGET_BYTES (INT64_C(32) << 30)
 
-json_t *host_uploads_ask(Service *service, const Caller *caller, const char *sampler, const json_t *offered,
-                         GError **error)
+json_t *host_uploads_ask(Service *service, const char *sampler, const json_t *offered, GError **error)
 {
     if (!json_array_size(offered))
         return json_array();
     g_auto(GStrv) unknown = host_binaries_note(service->db, offered, error);
     for (char **id = unknown; id && *id; id++)
-        if (!fetch_if_absent(service, *id, caller->owner, 0, error))
+        if (!fetch_if_absent(service, *id, OWNER_HOSTS, 0, error))
             return NULL;
-    return unknown ? host_binaries_ask(service->db, offered, sampler, caller->owner, BUDGET_BYTES, error) : NULL;
+    return unknown ? host_binaries_ask(service->db, offered, sampler, BUDGET_BYTES, error) : NULL;
 }
 
 static bool store(Service *service, const char *build_id, Upload *upload, bool *stored, GError **error)
@@ -32,8 +32,7 @@ static bool store(Service *service, const char *build_id, Upload *upload, bool *
     return true;
 }
 
-bool host_uploads_receive(Service *service, const Caller *caller, const char *build_id, Upload *upload, bool *stored,
-                          GError **error)
+bool host_uploads_receive(Service *service, const char *build_id, Upload *upload, bool *stored, GError **error)
 {
     BuildId id;
     if (!build_id_parse(&id, build_id, error))
@@ -41,7 +40,7 @@ bool host_uploads_receive(Service *service, const Caller *caller, const char *bu
     const BuildIdHex hex = build_id_hex(&id);
     bool was_asked;
     g_autoptr(DebugSet) earlier = NULL;
-    if (!host_binaries_belongs(service->db, hex.text, caller_scope(caller), &was_asked, error) ||
+    if (!host_binaries_was_asked(service->db, hex.text, &was_asked, error) ||
         !debug_sets_best(service->db, hex.text, OWNER_HOSTS, &earlier, error))
         return false;
     if (!was_asked)
@@ -53,8 +52,8 @@ bool host_uploads_receive(Service *service, const Caller *caller, const char *bu
 
 bool host_uploads_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error)
 {
-    bool belongs;
+    bool may;
     *held = NULL;
-    return host_binaries_belongs(service->db, build_id, scope, &belongs, error) &&
-           (!belongs || debug_store_open(service, build_id, OWNER_HOSTS, held, error));
+    return owners_may_name_stacks(service->db, scope, build_id, &may, error) &&
+           (!may || debug_store_open(service, build_id, OWNER_HOSTS, held, error));
 }

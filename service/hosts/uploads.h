@@ -7,12 +7,10 @@
 #define HOST_BINARY_MAX_BYTES (INT64_C(2) << 30)
 
 /* offered is an array of build-ids. Returns an array of those that this sampler is to upload. */
-json_t *host_uploads_ask(Service *service, const Caller *caller, const char *sampler, const json_t *offered,
-                         GError **error);
+json_t *host_uploads_ask(Service *service, const char *sampler, const json_t *offered, GError **error);
 
 /* *stored is false if the build had arrived already. build_id is users' text. */
-bool host_uploads_receive(Service *service, const Caller *caller, const char *build_id, Upload *upload, bool *stored,
-                          GError **error);
+bool host_uploads_receive(Service *service, const char *build_id, Upload *upload, bool *stored, GError **error);
 
 /* Sets *held to NULL unless a sampler of the scope has uploaded the build. */
 bool host_uploads_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "service/access.h"
 #include "service/ingest.h"
 #include "service/stacks/events.h"
 #include "service/stacks/hours.h"
@@ -127,11 +128,14 @@ static char *advise(const json_t *choices, const char *event, const json_t *sele
     return g_strdup("`anneal hosts` shows the hosts and their services; a sampler uploads once a window has ended");
 }
 
-static bool fail_empty(Service *service, const char *event, const json_t *selection, GError **error)
+static bool fail_empty(Service *service, const Caller *caller, const char *event, const json_t *selection,
+                       GError **error)
 {
     g_autoptr(json_t) choices = stack_choices(service->db, event, json_text(selection, "service"), error);
     if (!choices)
         return false;
+    if (!caller->sees_fleet)
+        json_object_del(choices, "services");
     g_autofree char *remedy = advise(choices, event, selection), *words = selection_describe(selection);
     g_autofree char *since = selection_format_time(json_int(selection, "since"));
     g_autofree char *until = selection_format_time(json_int(selection, "until"));
@@ -192,18 +196,27 @@ static bool write_answer(const Plan *plan, const StackSum *sum, const Naming *na
                       "as %s, the selection takes more than %d MiB", plan->format->name, STACKS_MAX_OUTPUT_BYTES >> 20);
 }
 
+static bool check_services(Service *service, const Caller *caller, const Plan *plan, GError **error)
+{
+    for (Side side = 0; side < SIDES && plan->selections[side]; side++)
+        if (!access_check_service(service, caller, json_text(plan->selections[side], "service"), error))
+            return false;
+    return true;
+}
+
 bool stacks_query(Service *service, const Caller *caller, const StacksQuery *query, StacksAnswer *answer,
                   GError **error)
 {
     g_auto(Plan) plan = {0};
-    if (!parse(query, &plan, error) || !ingest_catch_up(service, error))
+    if (!parse(query, &plan, error) || !check_services(service, caller, &plan, error) ||
+        !ingest_catch_up(service, error))
         return false;
     g_autoptr(StackSum) sum = stack_sum_new();
     for (Side side = 0; side < SIDES && plan.selections[side]; side++) {
         if (!stack_hours_add(service, sum, side, plan.event, plan.group_key, plan.selections[side], error))
             return false;
         if (!sum->spans[side].samples)
-            return fail_empty(service, plan.event, plan.selections[side], error);
+            return fail_empty(service, caller, plan.event, plan.selections[side], error);
     }
     g_autoptr(Naming) naming =
         naming_new(service, sum, caller_scope(caller), plan.group_key != NULL, (unsigned)plan.wait_s, error);

@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import hashlib
 import json
 import os
 import re
@@ -97,12 +96,10 @@ class ServerTest(unittest.TestCase):
     def pull(self, *options) -> str:
         return self.server.anneal("pull", self.name, "-o", "-", "--format", "llvm-text", *options).stdout
 
-    def token(self, role, owner):
-        token = os.urandom(16).hex()
-        self.server.sql(f"""INSERT INTO owners (name) VALUES ('{owner}') ON CONFLICT DO NOTHING;
-                            INSERT INTO tokens (sha256, owner_id, role, label)
-                            SELECT '{hashlib.sha256(token.encode()).hexdigest()}', id, '{role}', '' FROM owners
-                            WHERE name = '{owner}'""")
+    def token(self, role, owner, services=None):
+        token = self.server.new_token(role, owner)
+        if services:
+            self.server.call("PUT", f"/v1/owners/{owner}", {"services": services})
         return token
 
     def with_token(self, token):

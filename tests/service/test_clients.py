@@ -74,18 +74,6 @@ class Clients(ServerTest):
 
     # Tokens
 
-    def test_every_route_but_health_needs_a_token(self):
-        routes = re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', (SOURCE / "api/routes.c").read_text())
-        manual, sampler = (SOURCE / "docs/http.md").read_text(), self.token("sampler", "default")
-        self.assertGreater(len(routes), 20)
-        for method, pattern in routes:
-            with self.subTest(route=pattern):
-                self.assertIn(f"{method} {pattern}", manual)
-                statuses = [self.server.request(method, pattern, token=token).status for token in ("", "wrong", sampler)]
-                expected = {"/healthz": [200] * 3, "/v1/whoami": [401, 401, 200], "/v1/batches": [401, 401, 422]}
-                expected |= {"/v1/heartbeats": [401, 401, 400], "/v1/host-binaries/{id}": [401, 401, 422]}
-                self.assertEqual(statuses, expected.get(pattern, [401, 401, 403]))
-
     def test_token_and_server_messages(self):
         self.assertRefused(self.refused("status", env=self.with_token("wrong")), "does not accept this token", "ANNEAL_TOKEN")
         self.assertRefused(self.refused("status", "--server", DOWN), "cannot reach the server", "anneal server")
@@ -93,17 +81,6 @@ class Clients(ServerTest):
         (self.directory / "token").write_text(f"\ufeff {self.server.token}\r\n\r\n")
         self.server.anneal("status", "--token-file", self.directory / "token", env=self.with_token("wrong"))
         self.assertNotIn(self.server.token, self.server.sql("TABLE tokens") + self.server.log)
-
-    def test_only_its_owner_sees_or_replaces_a_file(self):
-        build, ours, theirs = Build(), self.token("owner", "ours"), self.token("owner", "theirs")
-        self.refused("register", self.name, build.copy("--strip-debug"), env=self.with_token(ours))
-        self.assertEqual(self.symbolize(build, token=theirs).status, 404)
-        self.assertRefused(self.refused("register", self.name, build.path, env=self.with_token(theirs)), "another owner")
-        self.server.anneal("register", "theirs", build.path, env=self.with_token(theirs))
-        self.assertRegex(self.symbolize(build, token=theirs).data, rb"program\.c:[1-9]")
-        self.assertNotRegex(self.symbolize(build, token=ours).data, rb"program\.c:[1-9]")
-        self.assertEqual(self.server.request("GET", f"/buildid/{build.id}/debuginfo", token=ours).status, 404)
-        self.assertRefused(self.refused("status", self.name, env=self.with_token(theirs)), "nothing is registered")
 
     # Registration
 

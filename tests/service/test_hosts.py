@@ -94,7 +94,7 @@ class Hosts(StacksTest):
         job = self.start("--all")["id"]
         running = {"id": job, "state": "running"}
         self.assertEqual(early.jobs(running), [job])
-        other = self.with_token(self.token("owner", "other"))
+        other = self.with_token(self.token("owner", "other", ["*"]))
         self.assertRefused(self.refused("profile", "--cancel", job, env=other), "another owner's")
         self.assertEqual(self.start("--cancel", job)["state"], "cancelling")
         self.assertEqual((early.jobs(running), late.jobs()), ([], []))
@@ -189,7 +189,7 @@ class Hosts(StacksTest):
         for method, path in ("GET", f"/buildid/{build.id}/debuginfo"), ("GET", f"/buildid/{build.id}/executable"), ("POST", f"/v1/symbolize?build_id={build.id}"):
             self.assertEqual(self.server.request(method, path).status, 404, path)
         self.assertIsNone(self.server.call("PUT", f"/v1/binaries/{self.name}/builds/{build.id}", {})["flavor"])
-        self.assertNotIn("day", self.stacks(env=self.with_token(self.token("viewer", "other"))).stdout)
+        self.assertNotIn("day", self.stacks(env=self.with_token(self.token("viewer", "other", ["*"]))).stdout)
 
     def test_a_hosts_file_never_replaces_an_owners(self):
         build = Build()
@@ -207,8 +207,6 @@ class Hosts(StacksTest):
         (self.directory / "junk").write_bytes(b"\x7fELF" + os.urandom(999))
         statuses = [first.upload(*upload).status for upload in ((other.id, other.path), (build.id, other.path), (build.id, self.directory / "junk"))]
         self.assertEqual(statuses, [409, 422, 422])
-        stranger = self.sampler("third", token=self.token("sampler", "other"))
-        self.assertEqual(stranger.upload(build.id, build.path).status, 409)
         self.assertEqual(second.reply["upload"], [])
         self.server.sql("UPDATE host_binaries SET ask_at = now()")
         self.assertEqual(second.beat()["upload"], [build.id])

@@ -48,7 +48,7 @@ class Stacks(StacksTest):
         self.assertNotIn(private.id, self.public.asked)
 
     def test_names_are_their_owners(self):
-        build, ours, theirs = Build(), self.token("owner", "ours"), self.token("viewer", "theirs")
+        build, ours, theirs = Build(), self.token("owner", "ours", ["*"]), self.token("viewer", "theirs", ["*"])
         self.server.anneal("register", self.name, build.path, env=self.with_token(ours))
         self.send({(frame(build, "day"),): 1})
         self.assertEqual(self.folded(env=self.with_token(ours)), {"day": 1})

@@ -115,6 +115,9 @@ class Server:
             raise RuntimeError(f"{method} {path} gave {response.status}: {response.data}")
         return json.loads(response.data)
 
+    def new_token(self, role: str, owner: str = "default") -> str:
+        return self.call("POST", "/v1/tokens", {"role": role, "owner": owner})["token"]
+
     def send(self, *batches: bytes) -> None:
         for batch in batches:
             self.call("POST", "/v1/batches", batch)

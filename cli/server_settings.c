@@ -1,0 +1,90 @@
+#include "cli/server_settings.h"
+
+#include <string.h>
+
+#include "base/http_client.h"
+#include "base/log.h"
+#include "cli/settings.h"
+#include "symbolizer/debuginfod.h"
+
+#define AT(field) offsetof(ServerSettings, field)
+
+/* docs/server.md has a row for each. */
+/* clang-format off */
+static const Setting table[] = {
+    {"data", SETTING_TEXT, AT(service.data_directory), NULL, "Where to keep everything, admin.token included", "DIR"},
+    {"database", SETTING_TEXT, AT(service.database), NULL, "A PostgreSQL to use (default: a private one)", "URL"},
+
+    {"debuginfod", SETTING_LIST, AT(debuginfod), NULL,
+     "A source of debug info, besides $DEBUGINFOD_URLS; may be repeated", "URL[,public][,headers=FILE]"},
+    {"debuginfod-cache", SETTING_SIZE, AT(service.debuginfod_cache), "16G",
+     "Disk for what is fetched for unregistered builds", NULL},
+    {"publish-interval", SETTING_TIME, AT(service.publish_interval_s), "1d",
+     "The least time between versions of a mature profile", NULL},
+    {"index-memory", SETTING_SIZE, AT(service.index_memory), "1G", "Symbol indexes kept mapped", NULL},
+    {"indexer-memory", SETTING_SIZE, AT(service.indexer_memory), NULL,
+     "Memory for reading one build's debug info (default: half of the machine's)", NULL},
+
+    {"listen", SETTING_TEXT, AT(http.address), HTTP_DEFAULT_ADDRESS, "Beyond loopback it needs TLS", "HOST:PORT"},
+    {"tls-cert", SETTING_TEXT, AT(http.certificate_file), NULL, "The server's certificate and its chain, as PEM", "FILE"},
+    {"tls-key", SETTING_TEXT, AT(http.key_file), NULL, "Its private key (default: in the same file)", "FILE"},
+    {"allow-plain-http", SETTING_FLAG, AT(http.allows_plain_http), NULL, "Listen beyond loopback without TLS", NULL},
+    {"max-connections", SETTING_COUNT, AT(http.max_connections), "2048", "Open at once", NULL},
+    {"request-memory", SETTING_SIZE, AT(http.request_memory), "256M", "For the bodies of all requests at once", NULL},
+    {"request-timeout", SETTING_TIME, AT(http.timeout_s), "30s", "For a client that is silent or too slow", NULL},
+    {"request-rate", SETTING_COUNT, AT(http.requests_per_s), "1000",
+     "Requests a second for one token, apart from pulls and samples", NULL},
+    {"log-format", SETTING_TEXT, AT(log_format), "text", "Lines for people, or for programs", "text|json"},
+    {"log-requests", SETTING_FLAG, AT(http.logs_requests), NULL, "Log every request, not only failures", NULL},
+    {0},
+};
+/* clang-format on */
+
+static gboolean has_same_name(gconstpointer a, gconstpointer b)
+{
+    return strcmp(((const Upstream *)a)->name, ((const Upstream *)b)->name) == 0;
+}
+
+static bool add_upstreams(GPtrArray *upstreams, char **texts, GError **error)
+{
+    for (char **text = texts; *text; text++) {
+        if (!**text)
+            continue;
+        g_autoptr(Upstream) upstream = upstream_parse(*text, error);
+        if (!upstream)
+            return false;
+        if (!g_ptr_array_find_with_equal_func(upstreams, upstream, has_same_name, NULL))
+            g_ptr_array_add(upstreams, g_steal_pointer(&upstream));
+    }
+    return true;
+}
+
+static bool use_log_format(const char *format, GError **error)
+{
+    if (g_ascii_strcasecmp(format, "json") == 0)
+        log_use_json();
+    else if (g_ascii_strcasecmp(format, "text") != 0)
+        return error_fail(error, ANNEAL_ERROR_USAGE, "choose text or json", "there is no log format '%s'", format);
+    return true;
+}
+
+bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
+                           char ***argv, GError **error)
+{
+    settings->texts = settings_parse(table, settings, help, more, argc, argv, error);
+    if (!settings->texts || !use_log_format(settings->log_format, error))
+        return false;
+    if (!settings->service.data_directory)
+        return error_fail(error, ANNEAL_ERROR_USAGE, "pass --data DIR", "the server needs a directory for its data");
+    settings->service.upstreams = g_ptr_array_new_with_free_func((GDestroyNotify)upstream_free);
+    g_auto(GStrv) inherited =
+        g_strsplit_set(g_getenv("DEBUGINFOD_URLS") ? g_getenv("DEBUGINFOD_URLS") : "", " \t\n", -1);
+    return add_upstreams(settings->service.upstreams, settings->debuginfod, error) &&
+           add_upstreams(settings->service.upstreams, inherited, error);
+}
+
+void server_settings_clear(ServerSettings *settings)
+{
+    g_clear_pointer(&settings->service.upstreams, g_ptr_array_unref);
+    g_clear_pointer(&settings->texts, g_ptr_array_unref);
+}

@@ -1,0 +1,19 @@
+/* Everything that a server can be told. */
+#pragma once
+
+#include "api/http_server.h"
+#include "cli/options.h"
+
+typedef struct {
+    ServiceConfig service;
+    HttpConfig http;
+    char **debuginfod;
+    const char *log_format;
+    GPtrArray *texts; /* owns the strings above */
+} ServerSettings;
+
+/* more are the command's other options, or NULL. */
+bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
+                           char ***argv, GError **error);
+void server_settings_clear(ServerSettings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ServerSettings, server_settings_clear)
