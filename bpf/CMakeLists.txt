@@ -37,7 +37,7 @@ set(runtimes
     runtimes/runtime.c
 )
 
-foreach(source ${emulator} ${runtimes} files.c groups.c mappings.c programs.c stacks.c unwind.c)
+foreach(source ${emulator} ${runtimes} files.c groups.c mappings.c programs.c stacks.c unwind.c waits.c)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source STEM stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)

@@ -38,7 +38,7 @@ INLINE void read_key(FileKey *key, struct inode *inode)
 
 GLOBAL u32 files_visible_pid(void)
 {
-    struct task_struct *task = (void *)bpf_get_current_task();
+    struct task_struct *task = thread_task();
     struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
     u32 deepest = BPF_CORE_READ(pid, level);
     for (u32 level = 0; level < MAX_NAMESPACE_DEPTH && wrap(level, MAX_NAMESPACE_DEPTH) <= deepest; level++) {
@@ -96,14 +96,15 @@ INLINE u32 announce(const Region *region, struct file *file, const FileKey *key)
     return number;
 }
 
-GLOBAL int space_name_file(Region *region)
+GLOBAL int space_name_file(const Space *space, Region *region)
 {
-    if (!region)
+    if (!space || !region)
         return 0;
     struct file *file = (struct file *)region->handle;
-    FileKey key = {.is_moved = !!(region->flags & REGION_MOVED)};
+    FileKey key = {.moved = region->flags / REGION_MOVED};
     read_key(&key, BPF_CORE_READ(file, f_inode));
     const u32 *known = bpf_map_lookup_elem(&file_numbers, &key);
     region->file = known ? *known : announce(region, file, &key);
+    space_remember(space, region);
     return 0;
 }

@@ -3,7 +3,7 @@
 #include "groups.h"
 #include "records.h"
 
-enum { MAX_GROUPS = 8192 };
+enum { MAX_GROUPS = 8192, MAX_CGROUP_DEPTH = 64 };
 
 Controls controls;
 Totals totals;
@@ -15,13 +15,6 @@ struct {
     __type(key, u64);
     __type(value, GroupPlan);
 } groups SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, u32);
-    __type(value, u32);
-} chosen_cgroup SEC(".maps");
 
 typedef struct {
     GroupRecord *record;
@@ -42,12 +35,12 @@ static long walk_cgroups(__attribute__((unused)) u64 index, void *context)
     return 0;
 }
 
-GLOBAL int groups_announce(u64 group, u64 name_start, u64 name_end)
+GLOBAL int groups_announce(u64 handle, u64 group, u64 name_start, u64 name_end)
 {
     GroupRecord *record = bpf_ringbuf_reserve(&records, sizeof *record, 0);
     if (!record)
         return false;
-    struct task_struct *task = (void *)bpf_get_current_task();
+    struct task_struct *task = (void *)handle;
     record->kind = RECORD_GROUP;
     record->group = group;
     ((u64 *)record->name)[0] = name_start;
@@ -61,12 +54,29 @@ GLOBAL int groups_announce(u64 group, u64 name_start, u64 name_end)
     return true;
 }
 
-INLINE bool find_group(Admission *admission, struct task_struct *task)
+GLOBAL int groups_is_chosen(u64 handle)
 {
+    struct cgroup *cgroup = (void *)handle;
+    for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
+        if (BPF_CORE_READ(cgroup, kn, id) == controls.cgroup)
+            return true;
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    }
+    return false;
+}
+
+INLINE bool look_up_group(Admission *admission)
+{
+    struct task_struct *task = (void *)admission->task;
+    struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    if (controls.cgroup && !groups_is_chosen((u64)cgroup)) {
+        admission->plan.wants = 0;
+        return true;
+    }
     u64 name[2] = {0};
-    if (!(task->flags & PF_KTHREAD))
-        bpf_probe_read_kernel_str(name, sizeof name, task->group_leader->comm);
-    u64 group = admission->group = hash_in(hash_in(hash_in(0, bpf_get_current_cgroup_id()), name[0]), name[1]);
+    if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD))
+        BPF_CORE_READ_STR_INTO(&name, task, group_leader, comm);
+    u64 group = admission->group = hash_in(hash_in(hash_in(0, BPF_CORE_READ(cgroup, kn, id)), name[0]), name[1]);
     const GroupPlan *plan = bpf_map_lookup_elem(&groups, &group);
     if (plan) {
         admission->plan = *plan;
@@ -75,28 +85,28 @@ INLINE bool find_group(Admission *admission, struct task_struct *task)
     GroupPlan first = admission->plan;
     if (bpf_map_update_elem(&groups, &group, &first, BPF_ANY))
         return false;
-    if (groups_announce(group, name[0], name[1]))
+    if (groups_announce(admission->task, group, name[0], name[1]))
         return true;
     bpf_map_delete_elem(&groups, &group);
     return false;
 }
 
-GLOBAL int groups_admit(Admission *admission, u32 wants, u64 *lost)
+GLOBAL int groups_find(Admission *admission, u64 stamp)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (!admission || !lost || !task->pid)
+    if (!admission)
         return false;
-    admission->group = 0;
-    admission->plan = controls.first_plan;
-    if (!controls.whole_host) {
-        const ProcessState *process = process_of(task, 0);
-        if (!process || process->not_started)
-            return false;
-    } else if (controls.within_cgroup && bpf_current_task_under_cgroup(&chosen_cgroup, 0) != 1) {
-        return false;
-    } else if (!find_group(admission, task)) {
-        __sync_fetch_and_add(lost, 1);
-        return false;
+    Recent *recent = recent_at(admission->recent);
+    if (recent && recent->group_stamp == stamp) {
+        admission->group = recent->group;
+        admission->plan = recent->plan;
+        return true;
     }
-    return (admission->plan.wants & wants) != 0;
+    if (!look_up_group(admission))
+        return false;
+    if (recent) {
+        recent->group_stamp = stamp;
+        recent->group = admission->group;
+        recent->plan = admission->plan;
+    }
+    return true;
 }

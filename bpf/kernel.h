@@ -14,6 +14,7 @@ enum {
     VM_MAYSHARE = 0x80,
     VM_PFNMAP = 0x400,
     VM_IO = 0x4000,
+    VM_HUGETLB = 0x400000,
     VM_MIXEDMAP = 0x10000000,
     PAGE_BYTES = 4096,
     PAGE_CACHE_BITS = 0x18, /* PWT and PCD: both clear for ordinary, cached memory */
@@ -121,7 +122,19 @@ struct mm_struct {
     struct file *exe_file;
     struct {
         void *vdso;
+        u64 ctx_id;
     } context;
+};
+
+/* From Linux 6.4 on, a number that changes with the mappings. */
+struct mm_struct___until_6_13 {
+    int mm_lock_seq;
+};
+
+struct mm_struct___since_6_14 {
+    struct {
+        unsigned int sequence;
+    } mm_lock_seq;
 };
 
 struct ns_common {
@@ -168,6 +181,7 @@ struct sched_entity {
 };
 
 struct kernfs_node {
+    u64 id;
     const char *name;
 };
 
@@ -187,6 +201,7 @@ struct css_set {
 
 struct task_struct {
     int pid, tgid, exit_state;
+    u32 on_cpu; /* unsigned, so that libbpf can fit the load to a byte */
     u64 start_time, self_exec_id;
     unsigned int flags;
     char comm[16];
@@ -196,6 +211,10 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct thread_struct thread;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* Finds mappings in the kernel's own tree of them, at the moment of the sample. So the sampler keeps no copy that an
- * exec, a dlclose or a reused pid could outdate. bpf_find_vma would do this only once in each interrupt.
+ * exec, a dlclose or a reused pid could outdate, and recent.h keeps one only while the kernel says nothing has changed.
+ * bpf_find_vma would do this only once in each interrupt.
  *
  * The tree is a maple tree (Linux 6.1 and later; include/linux/maple_tree.h). We take no lock, so every read may fail
  * and what we find is checked. */
@@ -15,41 +16,57 @@ enum {
     NODE_RANGE_WITH_GAPS = 3,
     RANGE_PIVOTS = 15,
     RANGE_WITH_GAPS_PIVOTS = 9,
-    WRITER_LOCKED = 1,
     VDSO_DATA_BYTES = 16 * PAGE_BYTES,
     VETTING_STEPS = 128,
+    MAX_SEGMENT_SLACK = 4 << 20,
 };
 
 static const u64 USER_SPACE_END = 1ULL << 56;
 
-INLINE u64 fingerprint_of(struct mm_struct *mm)
+GLOBAL int space_is_steady(Space *space)
 {
-    return mm->total_vm ^ mm->data_vm << 24 ^ (u64)mm->map_count << 46;
+    const struct mm_struct *mm = bpf_get_current_task_btf()->mm;
+    return for_sleepers || (space && !space_is_locked(mm) && space->fingerprint == space_fingerprint(mm));
 }
 
-GLOBAL int space_begin(Space *space)
+GLOBAL int space_use_recent(Space *space, u32 place, u64 stamp)
 {
-    struct mm_struct *mm = bpf_get_current_task_btf()->mm;
-    if (space) {
-        space->mm = (u64)mm;
-        space->root = (u64)mm->mm_mt.ma_root;
-        space->vdso = (u64)mm->context.vdso;
-        space->fingerprint = fingerprint_of(mm);
-        space->program = (u64)mm->exe_file;
-        space->code_start = mm->start_code;
-        space->code_end = mm->end_code;
-        space->count = 0;
+    Recent *recent = stamp ? recent_at(place) : NULL;
+    if (space)
+        space->recent = recent ? place : NOT_RECENT;
+    if (recent && recent->regions_stamp != stamp) {
+        recent->regions_stamp = stamp;
+        recent->code_count = recent->data_count = 0;
     }
     return 0;
 }
 
-GLOBAL int space_is_steady(Space *space)
+GLOBAL int space_remember(const Space *space, const Region *region)
 {
-    struct mm_struct *mm = bpf_get_current_task_btf()->mm;
-    /* Real-time kernels have another kind of lock. */
-    if (bpf_core_field_exists(mm->mmap_lock.count) && mm->mmap_lock.count.counter & WRITER_LOCKED)
-        return false;
-    return space && space->fingerprint == fingerprint_of(mm);
+    Recent *recent = space ? recent_at(space->recent) : NULL;
+    if (!recent || !region)
+        return 0;
+    if (!(region->flags & REGION_EXECUTE))
+        recent->regions[RECENT_CODE_REGIONS + wrap(recent->data_count++, RECENT_DATA_REGIONS)] = *region;
+    else if (space->recalls_code && region->file != FILE_NONE)
+        recent->regions[wrap(recent->code_count++, RECENT_CODE_REGIONS)] = *region;
+    return 0;
+}
+
+/* Fills space->found, if an earlier sample found it. */
+GLOBAL int mappings_recall(Space *space, u64 address)
+{
+    const Recent *recent = space ? recent_at(space->recent) : NULL;
+    for (u32 i = 0; recent && i < RECENT_REGIONS; i++) {
+        const Region *region = &recent->regions[i];
+        bool is_usable = i < RECENT_CODE_REGIONS ? space->recalls_code && i < recent->code_count
+                                                 : i - RECENT_CODE_REGIONS < recent->data_count;
+        if (is_usable && address - region->start < region->end - region->start) {
+            space->found = *region;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A node is its parent, its pivots, then one more slot than pivots. Slot n covers addresses up to pivot n.
@@ -93,13 +110,6 @@ INLINE bool is_pristine(const struct vm_area_struct *vma, struct file *file)
            BPF_CORE_READ(file, f_mapping, i_mmap_writable.counter) <= 0;
 }
 
-/* Some programs copy their code to huge pages and put those in its place, which leaves no trace of the file. */
-INLINE bool is_moved_code(const Space *space, struct file *file)
-{
-    return space->found.start < space->code_end && space->found.end > space->code_start &&
-           (!file || BPF_CORE_READ(file, f_inode, i_sb, s_magic) == HUGETLBFS_MAGIC);
-}
-
 GLOBAL int mappings_describe(Space *space, u64 address, u64 handle)
 {
     u32 size = bpf_core_type_size(struct vm_area_struct);
@@ -120,8 +130,11 @@ GLOBAL int mappings_describe(Space *space, u64 address, u64 handle)
     }
     if (!(found->flags & REGION_EXECUTE))
         return true;
-    if (is_moved_code(space, file)) {
-        found->flags |= REGION_MOVED;
+    if (!file || vma->vm_flags & VM_HUGETLB)
+        found->flags |= REGION_NO_FILE;
+    /* Some programs copy their code to huge pages and put those in its place, which leaves no trace of the file. */
+    if (found->flags & REGION_NO_FILE && found->start < space->code_end && found->end > space->code_start) {
+        found->flags = (found->flags & ~REGION_NO_FILE) | REGION_MOVED * MOVED_FROM_SEGMENT;
         found->handle = space->program;
         found->file_offset = found->start - space->code_start;
         return true;
@@ -136,10 +149,8 @@ GLOBAL int mappings_describe(Space *space, u64 address, u64 handle)
 _Static_assert((int)VM_READ == REGION_READ && (int)VM_WRITE == REGION_WRITE && (int)VM_EXEC == REGION_EXECUTE,
                "copied");
 
-GLOBAL int space_look_up(Space *space, u64 address)
+INLINE bool search_tree(Space *space, u64 address)
 {
-    if (!space)
-        return false;
     space->found = (Region){.end = ~0ULL - 1};
     u64 entry = space->root;
     for (int depth = 0; depth < TREE_MAX_DEPTH; depth++) {
@@ -159,10 +170,62 @@ GLOBAL int space_look_up(Space *space, u64 address)
     return false;
 }
 
+/* A library's code that was moved to huge pages leaves a hole among the library's other mappings. space->before and
+ * space->found are the neighbours of space->hole, which is put back in space->found. */
+GLOBAL int mappings_fill_hole(Space *space)
+{
+    if (!space)
+        return 0;
+    Region *hole = &space->hole;
+    const Region *before = &space->before, *after = &space->found;
+    u64 size = hole->end - hole->start;
+    /* Linkers put a file's segments a little further apart in memory than they are in the file. */
+    u64 slack = (after->start - after->file_offset) - (before->start - before->file_offset);
+    bool is_inside = after->backing && before->backing == after->backing && slack <= MAX_SEGMENT_SLACK;
+    bool code_follows = after->backing && after->flags & REGION_EXECUTE;
+    if (is_inside || (code_follows && after->file_offset == size)) {
+        hole->handle = after->handle;
+        hole->file = FILE_NONE;
+        hole->flags &= ~REGION_PRISTINE;
+        if (code_follows) {
+            hole->file_offset = after->file_offset - size;
+        } else if (before->flags & REGION_EXECUTE) {
+            hole->file_offset = before->file_offset + (before->end - before->start);
+        } else {
+            hole->file_offset = 0;
+            hole->flags |= REGION_MOVED * MOVED_FROM_PAGE;
+        }
+    }
+    space->found = *hole;
+    return 0;
+}
+
+GLOBAL int space_look_up(Space *space, u64 address)
+{
+    if (!space)
+        return false;
+    if (mappings_recall(space, address))
+        return true;
+    if (!search_tree(space, address))
+        return false;
+    if (RARELY((space->found.flags & (REGION_NO_FILE | REGION_WRITE)) == REGION_NO_FILE)) {
+        space->hole = space->found;
+        if (!search_tree(space, space->hole.start - 1))
+            return false;
+        space->before = space->found;
+        if (!search_tree(space, space->hole.end))
+            return false;
+        mappings_fill_hole(space);
+    }
+    if (space->found.flags)
+        space_remember(space, &space->found);
+    return true;
+}
+
 GLOBAL Location space_locate(Space *space, u64 address)
 {
     int index = space ? space_find(space, address) : -1;
-    return index >= 0 ? region_locate(&space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
+    return index >= 0 ? region_locate(space, &space->regions[wrap(index, SPACE_MAX_REGIONS)], address) : 0;
 }
 
 typedef struct {
@@ -195,7 +258,11 @@ GLOBAL int space_vet(Space *space, ProcessState *process)
         process->vetting_cursor = 1;
     }
     Vetting vetting = {space, process};
+    /* Most of these are of no use to later samples. */
+    u16 recent = space->recent;
+    space->recent = NOT_RECENT;
     if (process->vetting_cursor)
         repeat(VETTING_STEPS, vet_next, &vetting);
+    space->recent = recent;
     return 0;
 }

@@ -36,8 +36,6 @@ typedef long LoopStep(u64 index, void *context);
 /* The verifier allows unaligned access on x86, where the compiler would read byte by byte. */
 typedef u64 __attribute__((may_alias)) unaligned_u64;
 
-/* Fails on a page that is not resident; it never faults one in. */
-#define thread_read(to, size, address) (bpf_probe_read_user(to, size, (const void *)(address)) == 0)
 /* It wraps around every four seconds. */
 #define clock_ns() ((u32)bpf_ktime_get_ns())
 /* The context must be on the stack. */

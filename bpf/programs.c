@@ -26,10 +26,10 @@ struct {
 } appetites SEC(".maps");
 
 typedef struct {
-    Space space;
-    SampleRecord record;
     Admission admission;
     u32 samples, speaks_for;
+    Space space;
+    SampleRecord record;
 } Scratch;
 
 struct {
@@ -54,7 +54,8 @@ INLINE Scratch *admitted_scratch(void)
 {
     u32 only = 0;
     Scratch *own = bpf_map_lookup_elem(&scratch, &only);
-    if (!own || !groups_admit(&own->admission, WANT_BRANCHES, &totals.samples_lost) ||
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!own || !groups_admit(&own->admission, task, recent_for_events(task), WANT_BRANCHES, &totals.samples_lost) ||
         !one_in(own->admission.plan.branch_divisor))
         return NULL;
     own->speaks_for = 1;
@@ -64,9 +65,10 @@ INLINE Scratch *admitted_scratch(void)
 /* How many samples a trace from this address is to speak for. */
 GLOBAL u32 sample_trace_interval(Space *space, u64 address)
 {
-    if (!controls.has_appetites)
+    if (!space || !controls.has_appetites)
         return SAMPLES_PER_TRACE;
-    space_begin(space);
+    struct task_struct *task = bpf_get_current_task_btf();
+    space_begin(space, task, recent_for_events(task));
     u32 file = LOCATION_FILE(space_locate(space, address));
     const u32 *interval = bpf_map_lookup_elem(&appetites, &file);
     return interval ? *interval : SAMPLES_PER_TRACE;
@@ -77,7 +79,8 @@ INLINE void take_turn(Scratch *own, u32 interval)
     own->speaks_for = interval <= 1 ? 1 : own->samples++ % interval ? 0 : interval;
 }
 
-INLINE void sample_begin(struct bpf_perf_event_data *ctx, const Scratch *own, Space *space, SampleRecord *record)
+INLINE void sample_begin(struct bpf_perf_event_data *ctx, const Scratch *own, Space *space, SampleRecord *record,
+                         bool for_trace)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     record->cost_ns = clock_ns();
@@ -88,7 +91,8 @@ INLINE void sample_begin(struct bpf_perf_event_data *ctx, const Scratch *own, Sp
     record->count = record->end = record->instructions = record->lines = 0;
     record->thread = task->pid;
     record->runtime_ns = task->se.sum_exec_runtime;
-    space_begin(space);
+    space_begin(space, task, own->admission.recent);
+    space->recalls_code = !for_trace;
     /* A 32-bit process has another vdso than the sampler's. */
     if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
         space->vdso = 0;
@@ -104,7 +108,7 @@ INLINE void sample_send(SampleRecord *record, u32 entry_size)
 
 INLINE int send_plain_sample(struct bpf_perf_event_data *ctx, Scratch *own, TraceEnd reason)
 {
-    sample_begin(ctx, own, &own->space, &own->record);
+    sample_begin(ctx, own, &own->space, &own->record, false);
     own->record.end = reason;
     sample_send(&own->record, 0);
     return 0;
@@ -136,7 +140,7 @@ int sample_hardware(struct bpf_perf_event_data *ctx)
     if (!own->speaks_for)
         return send_plain_sample(ctx, own, END_NONE);
     SampleRecord *record = &own->record;
-    sample_begin(ctx, own, &own->space, record);
+    sample_begin(ctx, own, &own->space, record, false);
     long size = bpf_read_branch_records(ctx, record->hardware, sizeof record->hardware, 0);
     record->count = size > 0 ? (u64)size / sizeof record->hardware[0] : 0;
     repeat(record->count, locate_hardware_record, &own);
@@ -197,7 +201,7 @@ int sample_lookahead(struct bpf_perf_event_data *ctx)
     if (!m)
         return send_plain_sample(ctx, own, END_BUSY);
 
-    sample_begin(ctx, own, &m->space, &m->record);
+    sample_begin(ctx, own, &m->space, &m->record, true);
     space_vet(&m->space, process);
     if (process->withdrawn) {
         m->record.end = END_DEVICE_MEMORY;

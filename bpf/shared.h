@@ -47,12 +47,19 @@ enum { RECORD_FILE, RECORD_SAMPLE, RECORD_GROUP, RECORD_STACK, RECORD_PROCESS, R
 
 enum { PATH_MAX_BYTES = 1024, NAME_MAX_BYTES = 256, TRACE_MAX_RANGES = 512, BRANCH_MAX_RECORDS = 64 };
 
+/* Where a file's offsets count from, if its code was moved to huge pages and nothing says where in the file it lay. */
+typedef enum {
+    MOVED_NOT,
+    MOVED_FROM_SEGMENT,
+    MOVED_FROM_PAGE /* in which the first executable segment begins */
+} MovedCode;
+
 /* Tells one version of one file from every other, whatever its path. */
 typedef struct {
     __u64 inode, size;
     __s64 modified_s;
     __u32 modified_ns, device, generation;
-    __u32 is_moved; /* its code was moved to huge pages, and offsets count from its first executable segment */
+    __u32 moved; /* MovedCode */
 } FileKey;
 
 /* Comes before the first sample that uses the number. */
@@ -128,10 +135,31 @@ typedef struct {
 typedef struct {
     __u64 stack_period_ns, branch_period_ns;
     GroupPlan first_plan; /* for a group that the sampler has yet to hear of */
+    __u64 cgroup;         /* the id of the one that limits a whole host, or 0 */
+    __u32 generation;     /* raised every second, and after each change to a plan or to the numbered files */
+    __u32 wait_round;     /* raised each time that the timing of waits begins */
     __u32 off_cpu_divisor;
-    __u8 whole_host, within_cgroup, has_appetites;
+    __u8 whole_host, has_appetites, padding;
     __u8 branch_boost; /* hardware samples come this many times as often as was ordered */
 } Controls;
+
+/* One pass over the threads that are asleep. */
+typedef struct {
+    __u64 since_ns; /* their waits count from here */
+    __u32 pass;
+    __u32 counts; /* if not, it only has their files and processes announced */
+} Sweep;
+
+/* One page of a process, or with the lowest bit of its address set, two. */
+typedef struct {
+    __u64 address, owner;
+} PageKey;
+
+/* The one whose stack is being walked. The sampler leaves it alone. */
+typedef struct {
+    __u64 task;
+    PageKey sought, missed; /* missed.address is 0 unless the walk has needed a page that is not yet copied */
+} Sleeper;
 
 /* Totals since the programs were loaded. */
 typedef struct {
@@ -222,7 +250,7 @@ typedef struct {
 
 _Static_assert(sizeof(GroupRecord) == 32 + PATH_MAX_BYTES + 2 * NAME_MAX_BYTES, "no hidden padding");
 _Static_assert(sizeof(StackRecord) == 48 + 8 * WALK_MAX_WORDS, "no hidden padding");
-_Static_assert(sizeof(Controls) == 32 && sizeof(UnwindRule) == 12 && sizeof(UnwindFile) == 12, "no hidden padding");
+_Static_assert(sizeof(Controls) == 48 && sizeof(UnwindRule) == 12 && sizeof(UnwindFile) == 12, "no hidden padding");
 _Static_assert(sizeof(FileKey) == 40, "no hidden padding");
 _Static_assert(sizeof(FileRecord) == 72 + PATH_MAX_BYTES + NAME_MAX_BYTES, "no hidden padding");
 _Static_assert(sizeof(SampleRecord) == 64 + 16 * TRACE_MAX_RANGES, "no hidden padding");

@@ -13,7 +13,8 @@ enum {
     REGION_PRISTINE = 16, /* its bytes are its file's, and nothing can be changing them */
     REGION_OPAQUE = 32,   /* a driver supplies its pages: never read */
     REGION_DEVICE = 64,   /* opaque, and possibly a device's registers */
-    REGION_MOVED = 128,   /* the program's own code, moved to huge pages */
+    REGION_NO_FILE = 128, /* code in anonymous memory or huge pages */
+    REGION_MOVED = 256,   /* times a MovedCode */
 };
 
 /* A mapping, or with no flags the gap between two. */
@@ -32,11 +33,12 @@ typedef struct Space {
     u64 mm, root, vdso, fingerprint;
     u64 program, code_start, code_end; /* the struct file that the process runs, and where its code was put */
     u32 count;
-    u32 padding;
-    Region found;
-    Region regions[SPACE_MAX_REGIONS];
+    u16 recent;       /* the place that remembers these mappings from earlier samples, if any */
+    u16 recalls_code; /* if not, code is always looked up, since REGION_PRISTINE can change while the mappings do not */
+    Region found, hole, before;
     u64 node[TREE_NODE_WORDS];
     u8 vma[VMA_MAX_BYTES];
+    Region regions[SPACE_MAX_REGIONS];
 } Space;
 
 /* These three are the kernel's; the host's tests supply their own. */
@@ -46,7 +48,7 @@ int space_look_up(Space *space, u64 address);
 /* Whether the mappings are as they were when the sample began. */
 int space_is_steady(Space *space);
 /* Gives region->file its number, and announces the file to the sampler if it is new. */
-int space_name_file(Region *region);
+int space_name_file(const Space *space, Region *region);
 
 enum { SPACE_CHANGING = -1, SPACE_FULL = -2 };
 
@@ -68,17 +70,17 @@ INLINE int space_find(Space *space, u64 address)
 }
 
 /* The number of the file behind an executable region, or FILE_NONE. */
-INLINE u32 region_file(Region *region)
+INLINE u32 region_file(const Space *space, Region *region)
 {
     if (!(region->flags & REGION_EXECUTE))
         return FILE_NONE;
     if (region->file == FILE_NONE)
-        space_name_file(region);
+        space_name_file(space, region);
     return region->file;
 }
 
-INLINE Location region_locate(Region *region, u64 address)
+INLINE Location region_locate(const Space *space, Region *region, u64 address)
 {
-    u32 file = region_file(region);
+    u32 file = region_file(space, region);
     return LOCATION(file, file > FILE_ANONYMOUS ? address - region->start + region->file_offset : 0);
 }

@@ -5,7 +5,7 @@
 
 enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, NO_BLOCK = 1, ALL_KNOWN = 0x1ffff };
 /* A runtime can take steps that record nothing. */
-enum { MAX_STEPS = 4 * WALK_MAX_FRAMES };
+enum { CACHE_LINE_WORDS = 8, MAX_STEPS = 4 * WALK_MAX_FRAMES };
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -30,8 +30,8 @@ struct {
     __uint(value_size, sizeof(UnwindRule));
 } unwind_rules SEC(".maps");
 
-/* Each word holds a rule's number in its low bits, and above them those bits of a Location's hash that its index does
- * not. File numbers are not reused, so an entry never goes stale. This saves a search's many cache misses. */
+/* Rules that were searched for lately, here and in each Recent. A word has a packed rule in its low bits, and above
+ * them those of its Location's hash. File numbers are not reused, so it never goes stale. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, MAX_RULES);
@@ -68,23 +68,74 @@ GLOBAL int unwind_look_up(Location location)
     return (int)found;
 }
 
+/* A packed rule is its number, or for the commonest kind the rule itself, in words of the stack. */
+enum { PLACE_BITS = 5, OFFSET_SHIFT = 2 * PLACE_BITS, BY_RBP = 1 << 22, BY_NUMBER = 1 << 23, PACKED_LIMIT = 1 << 24 };
+enum { PLACE_MASK = (1 << PLACE_BITS) - 1, OFFSET_MASK = (BY_RBP >> OFFSET_SHIFT) - 1, WORD_BYTES = 8 };
+
+/* PACKED_LIMIT if the location's table is not loaded. */
+INLINE u32 search_and_pack(Location location)
+{
+    u32 number = unwind_look_up(location);
+    const UnwindRule *rule = bpf_map_lookup_elem(&unwind_rules, &number);
+    if (!rule)
+        return PACKED_LIMIT;
+    u32 offset = rule->offset, rbp = -rule->rbp, rbx = -rule->rbx;
+    if (rule->kind != RULE_REGISTER || rule->holder || (rule->base != DWARF_RSP && rule->base != DWARF_RBP) ||
+        offset & ~(OFFSET_MASK * WORD_BYTES) || (rbp | rbx) & ~(PLACE_MASK * WORD_BYTES))
+        return BY_NUMBER | number;
+    return (rule->base == DWARF_RBP ? BY_RBP : 0) | offset / WORD_BYTES << OFFSET_SHIFT |
+           rbp / WORD_BYTES << PLACE_BITS | rbx / WORD_BYTES;
+}
+
+INLINE bool unpack_rule(Unwinder *u, u32 packed)
+{
+    if (RARELY(packed & BY_NUMBER)) {
+        u32 number = packed % BY_NUMBER;
+        const UnwindRule *rule = bpf_map_lookup_elem(&unwind_rules, &number);
+        if (rule)
+            u->rule = *rule;
+        return rule != NULL;
+    }
+    u->rule = (UnwindRule){.kind = RULE_REGISTER,
+                           .base = packed & BY_RBP ? DWARF_RBP : DWARF_RSP,
+                           .offset = (s32)(packed >> OFFSET_SHIFT & OFFSET_MASK) * WORD_BYTES,
+                           .rbp = (s16) - ((packed >> PLACE_BITS & PLACE_MASK) * WORD_BYTES),
+                           .rbx = (s16) - ((packed & PLACE_MASK) * WORD_BYTES)};
+    return true;
+}
+
 /* Fills u->rule. */
 INLINE bool find_rule(Unwinder *u, Location location)
 {
-    u64 hash = location * 0x9e3779b97f4a7c15, tag = hash * MAX_RULES;
-    u32 index = hash / (~0ULL / MAX_RULES + 1);
+    u64 hash = hash_in(0, location), tag = hash & -(u64)PACKED_LIMIT;
+    Recent *recent = recent_at(u->recent);
+    u64 packed = recent ? recent->rules[wrap(hash, RECENT_RULES)] ^ tag : PACKED_LIMIT;
+    if (packed < PACKED_LIMIT)
+        return unpack_rule(u, packed);
+    u32 index = hash % MAX_RULES;
     volatile u64 *remembered = bpf_map_lookup_elem(&unwind_memory, &index);
     if (!remembered)
         return false;
-    u64 difference = *remembered ^ tag;
-    u32 number = difference < MAX_RULES ? difference : (u32)unwind_look_up(location);
-    const UnwindRule *rule = number < MAX_RULES ? bpf_map_lookup_elem(&unwind_rules, &number) : NULL;
-    if (!rule)
-        return false;
-    if (difference >= MAX_RULES)
-        *remembered = tag | number;
-    u->rule = *rule;
-    return true;
+    packed = *remembered ^ tag;
+    if (packed >= PACKED_LIMIT) {
+        packed = search_and_pack(location);
+        if (packed >= PACKED_LIMIT)
+            return false;
+        *remembered = tag | packed;
+    }
+    /* The interrupted instruction is seldom the same twice, but its callers are. */
+    if (recent && !u->is_exact)
+        recent->rules[wrap(hash, RECENT_RULES)] = tag | packed;
+    return unpack_rule(u, packed);
+}
+
+/* A walk would wait for these lines one after another. Asked for together, they arrive together. */
+INLINE void fetch_recent_rules(const Unwinder *u)
+{
+    const Recent *recent = recent_at(u->recent);
+#pragma unroll
+    for (int i = 0; recent && i < RECENT_RULES; i += CACHE_LINE_WORDS)
+        (void)*(const volatile u64 *)&recent->rules[i];
 }
 
 /* A wrong guess can point anywhere, and a device's memory must never be read. */
@@ -113,7 +164,7 @@ GLOBAL int unwind_locate(Unwinder *u)
     if (u->region >= u->space.count || address - last->start >= last->end - last->start)
         u->region = space_find(&u->space, address);
     u->location = u->region < SPACE_MAX_REGIONS
-                      ? region_locate(&u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)], address)
+                      ? region_locate(&u->space, &u->space.regions[wrap(u->region, SPACE_MAX_REGIONS)], address)
                       : 0;
     return 0;
 }
@@ -221,18 +272,12 @@ static long take_step(__attribute__((unused)) u64 index, void *context)
 GLOBAL int unwind_user_stack(Unwinder *u)
 {
     const u8 in_pt_regs[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
-    struct task_struct *task = bpf_get_current_task_btf();
     if (!u)
-        return 0;
-    u->record.end = WALK_COMPLETE;
-    /* There is no user stack in the kernel's own threads, late in an exit, or in the middle of an exec. */
-    if (task->flags & PF_KTHREAD || !task->mm->end_code ||
-        bpf_probe_read_kernel(u->saved, sizeof u->saved, (void *)bpf_task_pt_regs(task)))
         return 0;
     take_all_registers(u, in_pt_regs);
     if (!u->reg[DWARF_RIP])
         return 0;
-    space_begin(&u->space);
+    fetch_recent_rules(u);
     if ((u16)u->saved[PT_REGS_CS] != USER_64_BIT_SEGMENT)
         u->space.vdso = u->known = u->runtime.wanted = 0;
     u->block_address = NO_BLOCK;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Walks the current thread's user stack by the tables that the sampler compiles. */
+/* Walks a thread's user stack by the tables that the sampler compiles. */
 #pragma once
 
 #include "mappings.h"
@@ -10,8 +10,6 @@ enum { BLOCK_WORDS = 64, SAVED_WORDS = 21 };
 enum { WALK_NATIVE = WALK_GOES_ON + 1 };
 
 typedef struct Unwinder {
-    Space space;
-    StackRecord record;
     u64 reg[DWARF_REGISTERS];
     u32 known;         /* a bit for each register that holds this frame's value */
     u32 is_exact;      /* the frame was interrupted, so its address is not a return address */
@@ -21,11 +19,29 @@ typedef struct Unwinder {
     u64 word;                              /* the last one read */
     u64 block_address, block[BLOCK_WORDS]; /* a read costs the same for all of these as for one */
     u64 saved[SAVED_WORDS];                /* registers as the kernel stores them */
+    u32 recent;
+    Space space;
     RuntimeWalk runtime;
+    StackRecord record;
 } Unwinder;
 
-/* Appends the user frames to u->record, hashes them into its id, and sets its end. */
+/* Walks from the registers in u->saved. */
 int unwind_user_stack(Unwinder *u);
+
+/* Appends the task's user frames to u->record, hashes them into its id, and sets its end. */
+INLINE void unwind_task(Unwinder *u, struct task_struct *task, u32 recent)
+{
+    u->record.end = WALK_COMPLETE;
+    /* There is no user stack in the kernel's own threads, late in an exit, or in the middle of an exec. */
+    if (task->flags & PF_KTHREAD || !task->mm->end_code ||
+        bpf_probe_read_kernel(u->saved, sizeof u->saved, (void *)bpf_task_pt_regs(task)))
+        return;
+    u->recent = recent;
+    u->runtime.process = hash_in(hash_in(hash_in(0, task->tgid), task->group_leader->start_time), task->self_exec_id);
+    u->runtime.thread_pointer = task->thread.fsbase;
+    space_begin(&u->space, task, recent);
+    unwind_user_stack(u);
+}
 
 int unwind_read_block(Unwinder *u, u64 block);
 

@@ -33,6 +33,7 @@ anneal_layer(sampler
         services.c
         settings.c
         sink.c
+        sleepers.c
         spool.c
         stack_counts.c
         stack_frames.c

@@ -43,7 +43,7 @@ CodeFile *code_file_open(const FileRecord *record)
     g_autofree char *mapping = g_strdup_printf("/proc/%u/map_files/%llx-%llx", record->pid, record->start, record->end);
     g_autofree char *in_its_root = g_strdup_printf("/proc/%u/root%s", record->pid, file->path);
     g_autofree char *program = g_strdup_printf("/proc/%u/exe", record->pid);
-    const char *link = file->key.is_moved ? program : mapping;
+    const char *link = file->key.moved == MOVED_FROM_SEGMENT ? program : mapping;
     const char *const places[] = {link, in_its_root, file->path, program};
     file->fd = -1;
     for (size_t i = 0; file->fd < 0 && i < G_N_ELEMENTS(places); i++)
@@ -101,7 +101,8 @@ int code_file_fd(const CodeFile *file)
 uint32_t code_file_bias(const CodeFile *file)
 {
     const GArray *segments = file->image->segments;
-    return file->key.is_moved && segments->len ? g_array_index(segments, ElfSegment, 0).offset : 0;
+    uint32_t offset = file->key.moved != MOVED_NOT && segments->len ? g_array_index(segments, ElfSegment, 0).offset : 0;
+    return file->key.moved == MOVED_FROM_PAGE ? offset - offset % getpagesize() : offset;
 }
 
 uint64_t code_file_address(const CodeFile *file, uint32_t offset)

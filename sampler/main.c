@@ -86,6 +86,8 @@ static bool sample_target(Settings *settings, int *status, GError **error)
     if (!(settings->command ? target_start(&target, probe, settings->command, &original_mask, &original_limit, error)
                             : target_attach(&target, probe, settings->pid, error)))
         return false;
+    if (!settings->command)
+        recorder_find_sleepers(recorder);
     record_until_done(recorder, sink, &target, signals);
     *status = target_finish(&target);
     return sink_finish(sink, error);

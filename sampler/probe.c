@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "sampler/cgroup.h"
+#include "sampler/sleepers.h"
 #include "sampler/trigger.h"
 
 enum { MAX_MACHINES = 8 };
@@ -22,6 +23,8 @@ struct Probe {
     GPtrArray *triggers;
     struct bpf_link *scheduler;
     long cpus;
+    unsigned announcements;  /* of files and processes */
+    gint64 generation_began; /* monotonic */
 };
 
 static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -52,17 +55,20 @@ static struct bpf_program *sampling_program(const Probe *probe, SampleSource sou
 
 static int dispatch(void *data, void *record, size_t size)
 {
-    const ProbeOptions *options = data;
-    options->on_record(record, size, options->data);
+    Probe *probe = data;
+    uint32_t kind = *(const uint32_t *)record;
+    probe->announcements += kind == RECORD_FILE || kind == RECORD_PROCESS;
+    probe->options.on_record(record, size, probe->options.data);
     return 0;
 }
 
 static void leave_out_stacks(struct programs *bpf)
 {
     struct bpf_map *const maps[] = {
-        bpf->maps.stack_scratch, bpf->maps.stack_counts,      bpf->maps.after_stack,   bpf->maps.waits,
-        bpf->maps.unwind_files,  bpf->maps.unwind_chunks,     bpf->maps.unwind_rules,  bpf->maps.unwind_memory,
-        bpf->maps.runtime_files, bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.python_hints};
+        bpf->maps.stack_scratch,   bpf->maps.stack_counts,      bpf->maps.after_stack,   bpf->maps.waits,
+        bpf->maps.unwind_files,    bpf->maps.unwind_chunks,     bpf->maps.unwind_rules,  bpf->maps.unwind_memory,
+        bpf->maps.runtime_files,   bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.python_hints,
+        bpf->maps.counter_readings};
     for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
         bpf_map__set_autocreate(maps[i], false);
     bpf_program__set_autoload(bpf->progs.stack_on_timer, false);
@@ -79,6 +85,7 @@ static bool load(Probe *probe, GError **error)
     for (int source = 0; source < SOURCE_KINDS; source++)
         bpf_program__set_autoload(sampling_program(probe, source), source == (int)probe->options.source);
     bpf_program__set_autoattach(bpf->progs.stack_on_switch, false);
+    sleepers_leave_out(bpf);
     if (!probe->options.stacks)
         leave_out_stacks(bpf);
     if (!probe->options.whole_host)
@@ -88,13 +95,12 @@ static bool load(Probe *probe, GError **error)
     stat("/proc/self/ns/pid", &namespace);
     bpf->rodata->sampler_pid_namespace = namespace.st_ino;
     bpf->rodata->machine_count = CLAMP(libbpf_num_possible_cpus(), 1, MAX_MACHINES);
-    bpf->bss->controls = (Controls){
-        .whole_host = probe->options.whole_host, .within_cgroup = !!probe->options.cgroup, .branch_boost = 1};
+    bpf->bss->controls = (Controls){.whole_host = probe->options.whole_host, .branch_boost = 1};
     bpf_map__set_max_entries(bpf->maps.machines, bpf->rodata->machine_count);
     bpf_map__set_autocreate(bpf->maps.machines, probe->options.source == SOURCE_LOOKAHEAD);
     if (programs__load(bpf) != 0 || programs__attach(bpf) != 0)
         return fail_in_kernel("load the BPF programs", error);
-    probe->ring = ring_buffer__new(bpf_map__fd(bpf->maps.records), dispatch, &probe->options, NULL);
+    probe->ring = ring_buffer__new(bpf_map__fd(bpf->maps.records), dispatch, probe, NULL);
     return probe->ring || fail_in_kernel("map the ring buffer", error);
 }
 
@@ -106,8 +112,13 @@ static bool put_descriptor(struct bpf_map *array, int fd)
 static bool limit_to_cgroup(Probe *probe, GError **error)
 {
     g_auto(FileDescriptor) fd = cgroup_open(probe->options.cgroup, error);
-    return fd >= 0 &&
-           (put_descriptor(probe->bpf->maps.chosen_cgroup, fd) || fail_in_kernel("choose the cgroup", error));
+    struct stat status;
+    if (fd < 0)
+        return false;
+    if (fstat(fd, &status) != 0)
+        return fail_in_kernel("choose the cgroup", error);
+    probe->bpf->bss->controls.cgroup = status.st_ino;
+    return true;
 }
 
 static bool choose_event(Probe *probe, uint64_t period_ns, bool in_kernel_too, GError **error)
@@ -191,9 +202,25 @@ bool probe_time_waits(Probe *probe, unsigned divisor, GError **error)
         return true;
     }
     probe->bpf->bss->controls.off_cpu_divisor = divisor;
-    if (!probe->scheduler)
+    if (!probe->scheduler) {
+        probe->bpf->bss->controls.wait_round++;
         probe->scheduler = bpf_program__attach(probe->bpf->progs.stack_on_switch);
+    }
     return probe->scheduler || fail_in_kernel("attach to the scheduler", error);
+}
+
+static bool read_for_news(void *data)
+{
+    Probe *probe = data;
+    unsigned before = probe->announcements;
+    probe_read(probe);
+    return probe->announcements != before;
+}
+
+bool probe_find_sleepers(Probe *probe, GError **error)
+{
+    return sleepers_find(probe->bpf, read_for_news, probe) ||
+           fail_in_kernel("take the stacks of threads that were already asleep", error);
 }
 
 void probe_follow_cpus(Probe *probe)
@@ -253,19 +280,30 @@ int probe_fd(const Probe *probe)
     return ring_buffer__epoll_fd(probe->ring);
 }
 
+/* Has the CPUs forget what they remember of processes. */
+static void next_generation(Probe *probe)
+{
+    probe->bpf->bss->controls.generation++;
+    probe->generation_began = g_get_monotonic_time();
+}
+
 void probe_read(Probe *probe)
 {
+    if (g_get_monotonic_time() - probe->generation_began >= G_TIME_SPAN_SECOND)
+        next_generation(probe);
     ring_buffer__consume(probe->ring);
 }
 
 void probe_plan_first(Probe *probe, GroupPlan plan)
 {
     probe->bpf->bss->controls.first_plan = plan;
+    next_generation(probe);
 }
 
 void probe_plan_group(Probe *probe, uint64_t group, GroupPlan plan)
 {
     bpf_map_update_elem(bpf_map__fd(probe->bpf->maps.groups), &group, &plan, BPF_EXIST);
+    next_generation(probe);
 }
 
 void probe_set_trace_interval(Probe *probe, uint32_t file, uint32_t interval)
@@ -280,9 +318,11 @@ void probe_set_trace_interval(Probe *probe, uint32_t file, uint32_t interval)
 void probe_forget_group(Probe *probe, uint64_t group)
 {
     bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.groups), &group);
+    next_generation(probe);
 }
 
 void probe_forget_file(Probe *probe, const FileKey *key)
 {
     bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.file_numbers), key);
+    next_generation(probe);
 }

@@ -39,6 +39,8 @@ void probe_boost_branches(Probe *probe, unsigned factor);
 void probe_stop_events(Probe *probe);
 /* Times one in so many waits, or with 0 none. */
 bool probe_time_waits(Probe *probe, unsigned divisor, GError **error);
+/* Times the present waits of the threads that have not been seen to leave a CPU. It reads records as it goes. */
+bool probe_find_sleepers(Probe *probe, GError **error);
 /* To be called every few seconds. */
 void probe_follow_cpus(Probe *probe);
 /* How many were online then. */

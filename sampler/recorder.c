@@ -328,6 +328,21 @@ void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned t
         runtimes_switch(recorder->runtimes, plan_for_service(recorder->plan, NULL, NULL).wants >> WANT_FIRST_RUNTIME);
     recorder->cpus_deadline = g_get_monotonic_time() + FOLLOW_CPUS_EVERY;
     services_follow_plan(recorder->services, recorder->plan);
+    if (settings_whole_host(recorder->settings))
+        recorder_find_sleepers(recorder);
+}
+
+void recorder_find_sleepers(Recorder *recorder)
+{
+    g_autoptr(GError) error = NULL;
+    if (!recorder->plan->times_waits || probe_find_sleepers(recorder->probe, &error))
+        return;
+    for (guint i = 0; i < recorder->plan->orders->len; i++) {
+        Order *order = recorder->plan->orders->pdata[i];
+        if (order->off_cpu)
+            order_add_problem(order, "%s", error->message);
+    }
+    log_message("%s", error->message);
 }
 
 void recorder_poll(Recorder *recorder, Sink *sink)

@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 /* Ends the window, and samples by these orders from now on, with every rate divided by throttle. They must last until
  * the next call, or recorder_finish. */
 void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle);
+/* To be called once the probe follows a running process. A whole host needs no call. */
+void recorder_find_sleepers(Recorder *recorder);
 /* Whether the server's appetite calls for another rate of hardware branch records, which recorder_obey will set. */
 bool recorder_needs_orders(const Recorder *recorder);
 /* Reads what the probe has, and sends batches if they are due. To be called when recorder_due_in_ms says, and whenever

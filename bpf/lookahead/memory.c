@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 #include "memory.h"
 
+#ifdef __bpf__
+#include "../thread.h"
+#endif
+
 /* The table is at most a sixteenth full, so a longer search practically never happens. */
 enum { MAX_PROBES = 32 };
 

@@ -16,7 +16,7 @@ GLOBAL int lookahead_enter_code(Machine *m, u64 address)
     if (!m || index < 0)
         return false;
     Region *region = &m->space.regions[wrap(index, SPACE_MAX_REGIONS)];
-    u32 file = region_file(region);
+    u32 file = region_file(&m->space, region);
     if (file == FILE_NONE)
         return machine_stop(m, END_FAULT);
     m->code.start = region->start;

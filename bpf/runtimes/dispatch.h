@@ -4,7 +4,7 @@
 
 #include "runtime.h"
 
-/* Starts a sample. u->runtime.wanted must be set. */
+/* Starts a sample. u->runtime.wanted and process must be set. */
 int runtimes_begin(Unwinder *u);
 /* Takes the facts of the file of u->location, or announces the process. */
 int runtimes_enter_file(Unwinder *u);

@@ -50,10 +50,7 @@ GLOBAL int runtimes_begin(Unwinder *u)
     if (!u)
         return 0;
     RuntimeWalk *walk = &u->runtime;
-    struct task_struct *task = bpf_get_current_task_btf();
-    u64 key = hash_in(hash_in(hash_in(0, task->tgid), task->group_leader->start_time), task->self_exec_id);
-    walk->process = key;
-    walk->thread_pointer = task->thread.fsbase;
+    u64 key = walk->process;
     walk->active = walk->frames = walk->file = 0;
     const RuntimeFacts *facts = walk->wanted ? bpf_map_lookup_elem(&runtime_processes, &key) : NULL;
     walk->is_announced = facts != NULL;

@@ -80,7 +80,7 @@ int space_is_steady(G_GNUC_UNUSED Space *space)
     return true;
 }
 
-int space_name_file(G_GNUC_UNUSED Region *region)
+int space_name_file(G_GNUC_UNUSED const Space *space, G_GNUC_UNUSED Region *region)
 {
     g_error("every mapping has its number already");
 }

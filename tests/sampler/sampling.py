@@ -50,11 +50,11 @@ class SamplerCase(unittest.TestCase):
         self.result = run(SAMPLER, "-F", HZ, "-o", self.output, *options, "--", *command, **run_options)
         return Recording(self.output)
 
-    def assert_three_to_one(self, recording, binary, name=None):
+    def assert_three_to_one(self, recording, binary, name=None, delta=0.15):
         """The subject calls often() three times for each call of seldom()."""
         often, seldom = (recording.entries(name or binary.name, symbol(binary, function)) for function in ("often", "seldom"))
         self.assertGreater(seldom, 0)
-        self.assertAlmostEqual(often / seldom, 3, delta=0.15)
+        self.assertAlmostEqual(often / seldom, 3, delta=delta)
 
 
 @unittest.skipUnless(os.geteuid() == 0, "loading BPF programs needs root")

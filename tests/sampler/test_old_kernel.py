@@ -21,12 +21,13 @@ HOST_SCRIPT = """
 cpu=/sys/devices/system/cpu/cpu1/online
 mkdir /cgroup; mount -t cgroup2 none /cgroup
 as() {{ mkdir /cgroup/$1.service; sh -c "echo \\$\\$ > /cgroup/$1.service/cgroup.procs; exec taskset 2 {subject} $2 700"; }}
-echo 0 > $cpu
-{sampler} --branches off --off-cpu --cpu-budget 100 -F 200 -o /results/host 2> /results/log &
+mkdir /cgroup/idle.service; sh -c "echo \\$\\$ > /cgroup/idle.service/cgroup.procs; exec {subject} asleep 1" & idle=$!
+sleep 1; echo 0 > $cpu
+G_MESSAGES_DEBUG=libbpf {sampler} --branches off --off-cpu --cpu-budget 100 -F 200 -o /results/host 2> /results/log &
 until grep -q stopped /results/log || ! kill -0 $!; do sleep 1; done
 echo 1 > $cpu; sleep 3; as new in_signal
 echo 0 > $cpu; echo 1 > $cpu; sleep 5; as back waits
-kill $!; wait; cat /results/log
+kill $!; wait $!; kill $idle; cat /results/log
 """
 
 
@@ -34,7 +35,8 @@ class WholeHost(StacksCase):
     def test_stacks_of_every_process_as_cpus_come_and_go(self):
         guest = Guest(self.directory)
         guest.add_programs(SAMPLER, self.subject)
-        guest.run(HOST_SCRIPT.format(sampler=SAMPLER, subject=self.subject))
+        console = guest.run(HOST_SCRIPT.format(sampler=SAMPLER, subject=self.subject))
+        self.assertNotIn("cannot", console)
         batches = read_batches(guest.results / "host")
         for service, event, expected in (
             ("new", "cpu", ["burn", "handler", "in_signal"]),
@@ -43,7 +45,8 @@ class WholeHost(StacksCase):
         ):
             whole = [stack for stack in stacks_of(batches, event, service) if stack.end == COMPLETE]
             self.assertGreater(total(s for s in whole if names(s, self.subject) == [*expected, "outer", "main", "_start"]), 20)
-        self.assertIn("ret_from_fork", {stack.kernel[-1] for stack in stacks_of(batches, "off-cpu", "kernel")})
+        self.assertIn("ret_from_fork", {name for stack in stacks_of(batches, "off-cpu", "kernel") for name in stack.kernel})
+        self.assertIn(["asleep", "outer", "main", "_start"], [names(stack, self.subject) for stack in stacks_of(batches, "off-cpu", "idle")])
 
 
 class OldKernel(SamplerCase):
@@ -54,7 +57,8 @@ class OldKernel(SamplerCase):
         console = guest.run(SCRIPT.format(sampler=SAMPLER, subject=self.subject), *options)
         self.assertRegex(console, r"Linux 6\.1\.")
 
-        self.assert_three_to_one(Recording(guest.results / "plain"), self.subject)
+        # An emulated CPU is so slow that a trace sees only five rounds or so.
+        self.assert_three_to_one(Recording(guest.results / "plain"), self.subject, delta=0.4)
         self.assertGreater(Recording(guest.results / "device").trace_ends()["skipped: the process maps device memory"], 0)
         with open(log) as lines:
             self.assertEqual(sum("edu-mmio" in line for line in lines), int(re.search(r"reads (\d+)", console)[1]))

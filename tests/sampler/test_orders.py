@@ -22,7 +22,7 @@ class Orders(StacksCase):
         return HostSampler(self.cgroup, *own, *options, env=self.server.env | (env or {}), **more)
 
     def start_service(self, name, mode="waits"):
-        process = self.enterContext(subprocess.Popen(self.cgroup.command(self.subject, mode, 60000, inside=f"{name}.service")))
+        process = self.enterContext(subprocess.Popen(self.cgroup.command(self.subject, mode, 60000, inside=f"{name}.service"), stdout=subprocess.DEVNULL))
         self.addCleanup(process.kill)
 
     def await_job(self, number, state):
@@ -49,6 +49,21 @@ class Orders(StacksCase):
         stacks = stacks_of(batches) + stacks_of(batches, "off-cpu")
         self.assertEqual(done["samples"], total(stacks))
         self.assertAlmostEqual(total(stacks, "value") / 1e9, 1.15, delta=0.3)
+
+    def test_a_service_that_sleeps_through_jobs_is_timed_once(self):
+        for name in ("shop", "other", "unselected"):
+            self.start_service(name, "asleep")
+        first = {"id": 1, "seconds": 600, "services": ["shop"], "profilers": ["off-cpu"]}
+        self.server.reply = {"jobs": [first]}
+        with self.sampler("--dormant"):
+            self.await_job(1, "running")
+            self.server.reply = {"jobs": [first, first | {"id": 2, "seconds": 1, "services": ["shop", "other"]}]}
+            self.await_job(2, "done")
+        for name in ("shop", "other"):
+            own = [batch for batch in self.batches() if batch.service == name and batch.jobs]
+            elapsed = sum(batch.message["end_ns"][0] - batch.message["start_ns"][0] for batch in own)
+            self.assertAlmostEqual(total(stacks_of(own, "off-cpu"), "value") / elapsed, 2, delta=0.1)
+        self.assertEqual(stacks_of(self.batches(), "off-cpu", "unselected"), [])
 
     def test_a_job_raises_one_services_rate_until_it_is_cancelled(self):
         self.start_service("shop", "burn")

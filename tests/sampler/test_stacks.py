@@ -129,6 +129,35 @@ class Stacks(StacksCase):
         self.assertEqual([len(places) for places in callers.values()], [1, 1])
         self.assertNotEqual(*callers.values())
 
+    def test_a_library_whose_code_was_moved(self):
+        for linker, spared in (("bfd", "00"), ("bfd", "10"), ("lld", "00"), ("lld", "11"), ("gold", "01")):
+            with self.subTest(linker=linker, spared=spared):
+                flags = ["-shared", "-fPIC", "-DPADDED", "-fno-toplevel-reorder", f"-fuse-ld={linker}", LLD[1]]
+                library = self.compile(f"{linker}.so", *flags, source="plugin.c")
+                stacks = self.assert_complete(self.sample(self.subject, "moved_library", 100, library, spared))
+                self.assert_mostly(stacks, library, ["plugin_run"])
+                self.assert_mostly(stacks, self.subject, ["moved_library", "outer", "main", "_start"])
+
+    def test_threads_that_sleep_throughout(self):
+        with subprocess.Popen([self.subject, "asleep", "1"], stdout=subprocess.PIPE) as subject:
+            self.addCleanup(subject.kill)
+            subject.stdout.readline(), subject.stdout.readline()
+            wait_until(lambda: all(") S " in path.read_text() for path in Path(f"/proc/{subject.pid}/task").glob("*/stat")), "sleep")
+            words = [SAMPLER, "--off-cpu", "--interval", "1", "-o", self.output, "--pid", str(subject.pid)]
+            self.output.unlink(missing_ok=True)
+            with subprocess.Popen(words, stderr=subprocess.PIPE) as sampler:
+                wait_until(lambda: self.output.exists() and self.output.stat().st_size, "the first window")
+                sampler.terminate()
+                sampler.communicate()
+            subject.kill()
+        batches = read_batches(self.output)
+        elapsed = batches[-1].message["end_ns"][0] - batches[0].message["start_ns"][0]
+        waiting = stacks_of(batches, "off-cpu")
+        self.assertEqual({stack.end for stack in waiting}, {COMPLETE})
+        self.assertTrue(all("pause" in " ".join(stack.kernel) for stack in waiting))
+        for expected in (["asleep", "outer", "main", "_start"], ["asleep", *["deep_asleep"] * 21]):
+            self.assertAlmostEqual(total((s for s in waiting if names(s, self.subject) == expected), "value") / elapsed, 1, delta=0.05)
+
     def test_very_many_mappings(self):
         stacks = self.assert_complete(self.sample(self.subject, "mappings", 150))
         self.assertGreater(total(s for s in stacks if names(s, self.subject) == ["burn", "outer", "main", "_start"]), 100)

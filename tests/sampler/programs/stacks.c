@@ -1,6 +1,7 @@
 /* stacks MODE MILLISECONDS [LIBRARY...]: spends that much CPU time below main() and outer(), in one unusual way. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -139,15 +140,54 @@ KEPT void *in_thread(void *unused)
     return unused;
 }
 
-/* As programs do to put their code on huge pages. */
-static void move_code(void)
+/* As programs do to put code on huge pages. */
+static void move_pages(char *start, size_t size)
 {
-    size_t size = (etext - __executable_start + PAGE - 1) / PAGE * PAGE;
     void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(copy, __executable_start, size);
+    memcpy(copy, start, size);
     if (mprotect(copy, size, PROT_READ | PROT_EXEC) ||
-        mremap(copy, size, size, MREMAP_FIXED | MREMAP_MAYMOVE, __executable_start) == MAP_FAILED)
+        mremap(copy, size, size, MREMAP_FIXED | MREMAP_MAYMOVE, start) == MAP_FAILED)
         abort();
+}
+
+/* Moves the library's code, but for as many pages at its start and at its end as the two digits of its argument say. */
+static int move_library(struct dl_phdr_info *library, size_t size, void *spared)
+{
+    for (int i = 0; size && strcmp(library->dlpi_name, libraries[0]) == 0 && i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &library->dlpi_phdr[i];
+        size_t first = part->p_vaddr / PAGE + (((char *)spared)[0] - '0');
+        size_t end = (part->p_vaddr + part->p_memsz + PAGE - 1) / PAGE - (((char *)spared)[1] - '0');
+        if (part->p_type == PT_LOAD && part->p_flags & PF_X)
+            move_pages((char *)library->dlpi_addr + first * PAGE, (end - first) * PAGE);
+    }
+    return 0;
+}
+
+KEPT void moved_library(void)
+{
+    static void (*run)(void);
+    if (!run) {
+        run = (void (*)(void))dlsym(dlopen(libraries[0], RTLD_NOW), "plugin_run");
+        dl_iterate_phdr(move_library, libraries[1]);
+    }
+    run();
+    sink++;
+}
+
+KEPT void asleep(void)
+{
+    puts("asleep");
+    fflush(stdout);
+    pause();
+    sink++;
+}
+
+KEPT void *deep_asleep(void *depth)
+{
+    volatile char large[3000] = {0};
+    depth ? (void)deep_asleep((char *)depth - 1) : asleep();
+    sink += large[0];
+    return NULL;
 }
 
 /* As many as the kernel allows, up to 100,000. */
@@ -165,9 +205,17 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"in_signal", in_signal}, {"in_vdso", in_vdso}, {"in_plt", in_plt},
-                 {"realigned", realigned}, {"deep", deep},       {"too_deep", too_deep},
-                 {"plugins", plugins},     {"waits", waits},     {"faults", faults}};
+    } modes[] = {{"in_signal", in_signal},
+                 {"in_vdso", in_vdso},
+                 {"in_plt", in_plt},
+                 {"realigned", realigned},
+                 {"deep", deep},
+                 {"too_deep", too_deep},
+                 {"plugins", plugins},
+                 {"waits", waits},
+                 {"faults", faults},
+                 {"asleep", asleep},
+                 {"moved_library", moved_library}};
     if (count < 3)
         return 2;
     double start = read_clock(CLOCK_MONOTONIC);
@@ -178,10 +226,12 @@ int main(int count, char **words)
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         mode = strcmp(words[1], modes[i].name) == 0 ? modes[i].run : mode;
     if (strcmp(words[1], "moved") == 0)
-        move_code();
+        move_pages(__executable_start, (etext - __executable_start + PAGE - 1) / PAGE * PAGE);
     if (strcmp(words[1], "mappings") == 0)
         map_many();
     pthread_t thread;
+    if (mode == asleep)
+        pthread_create(&thread, NULL, deep_asleep, (void *)20);
     if (strcmp(words[1], "in_thread") == 0 && pthread_create(&thread, NULL, in_thread, NULL) == 0)
         pthread_join(thread, NULL);
     else
