@@ -21,46 +21,30 @@ CREATE TABLE tokens (
 
 -- What arrived ---------------------------------------------------------------------------------------------------
 
-CREATE TABLE batches (
-    id          text COLLATE "C" PRIMARY KEY,
-    blob        text NOT NULL,
-    bytes       integer NOT NULL,
-    received_at timestamptz NOT NULL DEFAULT now(),
-    taken_at    timestamptz NOT NULL, -- the middle of its window, but never in the future
-    host        text NOT NULL,
-    service     text NOT NULL,
-    arch        text NOT NULL,
-    labels      jsonb NOT NULL,
-    source      text NOT NULL,
-    event       text NOT NULL,
-    samples     bigint NOT NULL
+-- So that a batch counts once, however often it is sent. day is the Unix day of the batch's own clock.
+CREATE TABLE batch_ids (
+    day integer NOT NULL,
+    id  uuid NOT NULL,
+    PRIMARY KEY (day, id)
 );
 
 -- Batches that are not yet in the tables below. Ingest only inserts, so uploads never wait for each other's locks.
 CREATE TABLE arrivals (
-    batch_id text COLLATE "C" PRIMARY KEY,
-    dropped  jsonb NOT NULL,
-    binaries jsonb NOT NULL
-);
-
--- One build in one batch. Rows are added under one lock, so ids rise in the order of commits.
-CREATE TABLE slices (
-    build_id text COLLATE "C" NOT NULL,
-    hour     integer NOT NULL,
-    id       bigint GENERATED ALWAYS AS IDENTITY,
-    batch_id text COLLATE "C" NOT NULL,
-    samples  bigint NOT NULL,
-    PRIMARY KEY (build_id, hour, id)
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    blob        text COLLATE "C" NOT NULL,
+    received_at timestamptz NOT NULL DEFAULT now(),
+    summary     jsonb NOT NULL
 );
 
 CREATE TABLE build_hours (
-    build_id   text COLLATE "C" NOT NULL,
-    hour       integer NOT NULL,
-    samples    bigint NOT NULL,
-    last_slice bigint NOT NULL,
-    last_batch text NOT NULL,
+    build_id    text COLLATE "C" NOT NULL,
+    hour        integer NOT NULL,
+    samples     bigint NOT NULL,
+    cpu_seconds double precision NOT NULL,
+    digest      bigint NOT NULL, -- of its batches, as in pieces
     PRIMARY KEY (build_id, hour)
-);
+) WITH (fillfactor = 80);
+CREATE INDEX ON build_hours (hour);
 
 CREATE TABLE build_totals (
     build_id    text COLLATE "C" NOT NULL,
@@ -80,6 +64,12 @@ CREATE TABLE source_totals (
     last_at timestamptz NOT NULL
 );
 
+CREATE TABLE event_totals (
+    event   text PRIMARY KEY,
+    samples bigint NOT NULL, -- that gave a stack
+    last_at timestamptz NOT NULL
+);
+
 CREATE TABLE drop_totals (
     reason text PRIMARY KEY,
     count  bigint NOT NULL
@@ -91,6 +81,184 @@ CREATE TABLE trace_end_totals (
     count    bigint NOT NULL,
     PRIMARY KEY (build_id, reason)
 );
+
+-- History: batches and their roll-ups (storage/pieces.h) ---------------------------------------------------------
+
+CREATE TYPE tier AS ENUM ('batches', 'minutes', 'hours', 'days', 'host-hours', 'host-days');
+
+CREATE FUNCTION tier_seconds(tier) RETURNS integer IMMUTABLE LANGUAGE sql AS $$
+    SELECT CASE $1 WHEN 'batches' THEN 1 WHEN 'minutes' THEN 60 WHEN 'hours' THEN 3600 WHEN 'host-hours' THEN 3600
+                   ELSE 86400 END
+$$;
+
+-- Before its horizon, a Unix time, a tier is not read, and its pieces are deleted once they have been rolled up.
+CREATE TABLE horizons (
+    tier       tier PRIMARY KEY,
+    kept_since bigint NOT NULL DEFAULT 0
+);
+INSERT INTO horizons SELECT unnest(enum_range(NULL::tier));
+
+CREATE FUNCTION horizon(tier) RETURNS bigint STABLE LANGUAGE sql AS $$
+    SELECT kept_since FROM horizons WHERE tier = $1
+$$;
+
+CREATE FUNCTION unix_now() RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT floor(date_part('epoch', now()))::bigint $$;
+
+-- A service's name may be too long for an index or a job's subject.
+CREATE FUNCTION stream_of(service text) RETURNS uuid IMMUTABLE LANGUAGE sql AS $$ SELECT md5(service)::uuid $$;
+
+CREATE TABLE pieces (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, -- among batches, it rises in the order of commits
+    tier        tier NOT NULL,
+    at          bigint NOT NULL, -- its period's start; for a batch, the middle of its window, but never in the future
+    stream      uuid NOT NULL,
+    service     text NOT NULL,
+    -- These four are null in the roll-ups of a whole service.
+    series      uuid, -- stands for the service and the other three
+    host        text,
+    labels      jsonb,
+    jobs        jsonb,
+    blob        text COLLATE "C" NOT NULL,
+    bytes       bigint NOT NULL,
+    batches     bigint NOT NULL,
+    digest      bigint NOT NULL, -- the exclusive or of a random number for each of its batches
+    builds      jsonb NOT NULL,  -- {build-id: samples}
+    events      jsonb NOT NULL,  -- {event: the weight of its stacks}
+    -- The roll-up that holds it, in each chain: null while it waits for one, and 0 if there is none above it.
+    parent      bigint,
+    host_parent bigint,
+    created_at  timestamptz NOT NULL DEFAULT now()
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_analyze_scale_factor = 0.02);
+CREATE INDEX ON pieces (blob);
+CREATE INDEX ON pieces (tier, at);
+CREATE INDEX ON pieces (stream, tier, at);
+CREATE INDEX ON pieces (hashtext(host), tier, at) WHERE host IS NOT NULL;
+CREATE INDEX ON pieces (tier, at) WHERE jobs <> '[]';
+CREATE INDEX ON pieces (tier, stream, at) WHERE parent IS NULL;
+CREATE INDEX ON pieces (tier, (hashtext(host) & 63), at) WHERE host_parent IS NULL;
+
+-- Where each tier of a chain is read. A period that lies wholly in [since, until) is read from the coarsest tier that
+-- may be, together with the finer pieces that still wait to be rolled up.
+CREATE FUNCTION stretches(since bigint, until bigint, by_host boolean, coarsest tier)
+RETURNS TABLE (tier tier, first bigint, beyond bigint, only_waiting boolean) STABLE ROWS 4 LANGUAGE plpgsql AS $$
+DECLARE
+    chain  tier[] := CASE WHEN by_host THEN '{host-days,host-hours,batches}' ELSE '{days,hours,minutes,batches}' END;
+    length bigint;
+    low    bigint;
+    high   bigint;
+    covered_low  bigint := 0;
+    covered_high bigint := 0;
+BEGIN
+    since := greatest(since, horizon('days'));
+    until := coalesce(until, 86400::bigint << 24);
+    FOR step IN 1 .. cardinality(chain) LOOP
+        tier := chain[step];
+        length := tier_seconds(tier);
+        low := (since + length - 1) / length * length;
+        high := until / length * length;
+        IF length > tier_seconds(coarsest) THEN
+            high := least(high, horizon(chain[step + 1]));
+        END IF;
+        IF covered_low >= covered_high THEN
+            covered_low := high;
+            covered_high := high;
+        END IF;
+        only_waiting := false;
+        first := low; beyond := covered_low;
+        IF first < beyond THEN RETURN NEXT; END IF;
+        first := covered_high; beyond := high;
+        IF first < beyond THEN RETURN NEXT; END IF;
+        only_waiting := true;
+        first := covered_low; beyond := covered_high;
+        IF first < beyond THEN RETURN NEXT; END IF;
+        covered_low := low;
+        covered_high := high;
+    END LOOP;
+END $$;
+
+-- Pieces that hold each batch of [since, until) exactly once. A null bound is open. At a bound that is finer than what
+-- is still kept there, the period that it cuts is left out.
+CREATE FUNCTION pieces_covering(since bigint, until bigint, by_host boolean, coarsest tier)
+RETURNS SETOF pieces STABLE LANGUAGE sql AS $$
+    SELECT p.* FROM stretches(since, until, by_host, coarsest) s JOIN pieces p
+    ON p.tier = s.tier AND p.at >= s.first AND p.at < s.beyond WHERE NOT s.only_waiting
+    UNION ALL
+    SELECT p.* FROM stretches(since, until, by_host, coarsest) s JOIN pieces p
+    ON p.tier = s.tier AND p.at >= s.first AND p.at < s.beyond
+    WHERE s.only_waiting AND CASE WHEN by_host THEN p.host_parent IS NULL ELSE p.parent IS NULL END
+$$;
+
+-- Which waiting pieces are due to be rolled up: those before these times. Hosts are in 64 shards, whose turns are
+-- spread over the hour and the day. A piece behind its horizon does not wait for its period to end.
+CREATE FUNCTION service_roll_up_due(tier) RETURNS bigint STABLE LANGUAGE sql AS $$
+    SELECT unix_now() - CASE $1 WHEN 'batches' THEN -86400 WHEN 'minutes' THEN 300 ELSE 4200 END
+$$;
+CREATE FUNCTION host_roll_up_due(source tier, shard integer) RETURNS bigint STABLE LANGUAGE sql AS $$
+    SELECT greatest((unix_now() - settling - shard * period / 80) / period * period,
+                    least(horizon(source), unix_now() - settling))
+    FROM (VALUES ('batches'::tier, 3600, 300), ('host-hours', 86400, 7200)) AS pace(tier, period, settling)
+    WHERE tier = source
+$$;
+
+-- Changes in the space that pieces take. Rows are only added, so that writers never wait; retention adds them up.
+CREATE TABLE space_changes (
+    tier  tier NOT NULL,
+    hour  integer NOT NULL,
+    bytes bigint NOT NULL
+);
+
+-- Blobs that no piece refers to any more. A replaced one stays a while, for readers that have just listed it.
+CREATE TABLE dropped_blobs (
+    blob      text COLLATE "C" PRIMARY KEY,
+    bytes     bigint NOT NULL,
+    remove_at timestamptz NOT NULL
+);
+
+-- With an estimate for the piece's row and, in a day's roll-up, for the batch_ids that are kept as long.
+CREATE FUNCTION space_of(p pieces) RETURNS bigint IMMUTABLE LANGUAGE sql AS $$
+    SELECT p.bytes + 1500 + CASE WHEN p.tier = 'days' THEN 100 * p.batches ELSE 0 END
+$$;
+
+CREATE FUNCTION note_piece_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP <> 'INSERT' THEN
+        INSERT INTO space_changes VALUES (OLD.tier, OLD.at / 3600, -space_of(OLD));
+        INSERT INTO dropped_blobs
+        VALUES (OLD.blob, OLD.bytes, CASE TG_OP WHEN 'UPDATE' THEN now() + interval '3 minutes' ELSE now() END);
+    END IF;
+    IF TG_OP <> 'DELETE' THEN
+        INSERT INTO space_changes VALUES (NEW.tier, NEW.at / 3600, space_of(NEW));
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER changed AFTER INSERT OR DELETE OR UPDATE OF blob ON pieces
+FOR EACH ROW EXECUTE FUNCTION note_piece_change();
+
+-- What there is to select. service is cut to 200 characters in the first two.
+CREATE TABLE service_builds (
+    build_id text COLLATE "C" NOT NULL,
+    stream   uuid NOT NULL,
+    service  text COLLATE "C" NOT NULL,
+    last_at  timestamptz NOT NULL,
+    PRIMARY KEY (build_id, stream)
+) WITH (fillfactor = 80);
+CREATE INDEX ON service_builds (service);
+
+CREATE TABLE service_events (
+    event   text COLLATE "C" NOT NULL,
+    stream  uuid NOT NULL,
+    service text COLLATE "C" NOT NULL,
+    last_at timestamptz NOT NULL,
+    PRIMARY KEY (event, stream)
+) WITH (fillfactor = 80);
+
+CREATE TABLE series (
+    id      uuid PRIMARY KEY,
+    service text NOT NULL,
+    host    text NOT NULL,
+    labels  jsonb NOT NULL,
+    last_at timestamptz NOT NULL
+) WITH (fillfactor = 80);
 
 -- Names and their builds -----------------------------------------------------------------------------------------
 

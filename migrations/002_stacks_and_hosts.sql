@@ -1,33 +1,3 @@
--- Stacks ---------------------------------------------------------------------------------------------------------
-
-ALTER TABLE arrivals ADD stacks jsonb, ADD telemetry jsonb;
-
--- The stacks of one event in one batch. Like slices, their ids rise in the order of commits, so a stored sum of an
--- hour need only remember the last one that it holds.
-CREATE TABLE stack_slices (
-    event    text COLLATE "C" NOT NULL,
-    hour     integer NOT NULL,
-    id       bigint GENERATED ALWAYS AS IDENTITY,
-    batch_id text COLLATE "C" NOT NULL,
-    jobs     jsonb NOT NULL,
-    PRIMARY KEY (event, hour, id)
-);
-
--- service is cut to 200 characters, here and in service_builds, to fit the index.
-CREATE TABLE stack_hours (
-    event      text COLLATE "C" NOT NULL,
-    hour       integer NOT NULL,
-    service    text COLLATE "C" NOT NULL,
-    last_slice bigint NOT NULL,
-    PRIMARY KEY (event, hour, service)
-);
-
-CREATE TABLE order_hours (
-    order_id bigint NOT NULL,
-    hour     integer NOT NULL,
-    PRIMARY KEY (order_id, hour)
-);
-
 -- Hosts ----------------------------------------------------------------------------------------------------------
 
 -- One run of a whole-host sampler.
@@ -48,13 +18,7 @@ CREATE TABLE host_readings (
     readings jsonb NOT NULL
 );
 CREATE INDEX ON host_readings (host, taken_at);
-
-CREATE TABLE service_builds (
-    service  text COLLATE "C" NOT NULL,
-    build_id text COLLATE "C" NOT NULL,
-    last_at  timestamptz NOT NULL,
-    PRIMARY KEY (service, build_id)
-);
+CREATE INDEX ON host_readings (taken_at);
 
 -- Orders, which users know as profiling jobs ---------------------------------------------------------------------
 

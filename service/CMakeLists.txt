@@ -1,15 +1,24 @@
-anneal_protobuf(anneal_stored_stacks_proto stored_stacks.proto)
+anneal_protobuf(anneal_stored_proto stored.proto)
 anneal_embed(flame_graph.inc stacks/flame_graph.js)
 
 anneal_layer(service
     SOURCES
         access.c
         admin.c
+        day_weights.c
         debug_store.c
         draft.c
         fetch.c
         filter.c
         gauges.c
+        history/cache.c
+        history/contents.c
+        history/expiry.c
+        history/history.c
+        history/keeping.c
+        history/piece_store.c
+        history/roll_up.c
+        history/stored_stacks.c
         hosts/heartbeat.c
         hosts/hosts.c
         hosts/orders.c
@@ -17,6 +26,7 @@ anneal_layer(service
         index_cache.c
         ingest.c
         job_kinds.c
+        intake.c
         profile_cache.c
         publish.c
         pull.c
@@ -27,7 +37,6 @@ anneal_layer(service
         service.c
         stacks/calls.c
         stacks/events.c
-        stacks/hours.c
         stacks/naming.c
         stacks/query.c
         stacks/selection.c
@@ -42,5 +51,5 @@ anneal_layer(service
         workers.c
     USES base wire storage symbolizer pgo
     PACKAGES libdeflate
-    LIBRARIES anneal_stored_stacks_proto m)
+    LIBRARIES anneal_stored_proto m)
 target_include_directories(anneal_service PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -34,10 +34,10 @@ typedef struct {
     json_t *filter;
     GArray *hours;                 /* BuildHour */
     int64_t samples;               /* in those hours */
-    int64_t first_hour, last_hour; /* of those that pass the filter; 0 if none does */
+    int64_t last_hour; /* of those that pass the filter; 0 if none does */
     double heat;                   /* its samples in the line's average day */
     double weight;                 /* of its sum */
-    bool is_retired;               /* it has not run on the line's last day */
+    int64_t retired_hour; /* last_hour, if that is before the line's last two days; else 0 */
     Sum *sum;
     HeldIndex *index;
     Profile *profile;
@@ -55,6 +55,7 @@ typedef struct {
     const Build *newest; /* of the compatible builds, sampled or not */
     GPtrArray *parts;    /* newest first */
     int64_t first_hour, last_hour;
+    bool may_lag;
 } Drafter;
 
 double draft_readiness(int64_t samples, int64_t traced)
@@ -132,7 +133,7 @@ static bool choose_builds(Drafter *drafter, const char *flavor, const GArray *bu
 
 static bool find_hours(Drafter *drafter, GError **error)
 {
-    int64_t oldest = drafter->last_hour - WINDOW_DAYS * HOURS_PER_DAY + 1;
+    int64_t oldest = (drafter->last_hour / HOURS_PER_DAY - WINDOW_DAYS + 1) * HOURS_PER_DAY;
     drafter->first_hour = drafter->last_hour;
     for (guint i = drafter->parts->len; i-- > 0;) {
         Part *part = drafter->parts->pdata[i];
@@ -147,7 +148,6 @@ static bool find_hours(Drafter *drafter, GError **error)
             g_autoptr(json_t) filter = filter_for_hour(part->filter, hour->hour);
             part->samples += hour->samples;
             if (filter) {
-                part->first_hour = part->first_hour ? part->first_hour : hour->hour;
                 part->last_hour = hour->hour;
                 drafter->first_hour = MIN(drafter->first_hour, hour->hour);
             }
@@ -160,26 +160,20 @@ static bool find_hours(Drafter *drafter, GError **error)
     return true;
 }
 
-/* A retired build is averaged over its own days, so its sum and its profile stay the same as it fades. */
 static SumRequest request_for(const Drafter *drafter, const Part *part, const json_t *filter)
 {
-    return (SumRequest){part->build->build_id,
-                        filter,
-                        part->hours,
-                        part->is_retired ? part->first_hour : drafter->first_hour,
-                        part->is_retired ? part->last_hour : drafter->last_hour,
-                        drafter->user};
+    const DayWindow window = {drafter->first_hour, drafter->last_hour};
+    return (SumRequest){part->build->build_id, filter, part->hours, window, drafter->user, part->retired_hour, drafter->may_lag};
 }
 
 static void weigh_parts(Drafter *drafter)
 {
     for (guint i = 0; i < drafter->parts->len; i++) {
         Part *part = drafter->parts->pdata[i];
-        SumRequest request = request_for(drafter, part, part->filter);
+        const SumRequest request = request_for(drafter, part, part->filter);
         part->heat = sum_cache_mean_samples(&request);
-        part->is_retired = part->heat > 0 && part->last_hour + HOURS_PER_DAY <= drafter->last_hour;
-        request = request_for(drafter, part, part->filter);
-        part->weight = part->is_retired ? part->heat / sum_cache_mean_samples(&request) : 1;
+        part->retired_hour = day_window_is_old(request.window, part->last_hour) ? part->last_hour : 0;
+        part->weight = part->retired_hour ? day_window_weight(request.window, part->retired_hour) : 1;
     }
 }
 
@@ -260,12 +254,15 @@ static bool cap_dominant_host(Drafter *drafter, GError **error)
         Part *part = drafter->parts->pdata[i];
         if (!g_hash_table_contains(part->sum->hosts, host))
             continue;
-        g_autoptr(json_t) filter = json_deep_copy(part->filter);
-        json_object_set_new(filter, "host", json_string(host));
-        g_autoptr(Sum) own = sum_part(drafter, part, filter, error);
-        if (!own)
+        g_autoptr(json_t) only = json_deep_copy(part->filter), others = filter_except_host(part->filter, host);
+        json_object_set_new(only, "host", json_string(host));
+        g_autoptr(Sum) own = sum_part(drafter, part, only, error);
+        Sum *rest = own ? sum_part(drafter, part, others, error) : NULL;
+        if (!rest)
             return false;
-        sum_reduce_part(part->sum, own, factor);
+        sum_absorb(rest, g_steal_pointer(&own), factor);
+        sum_free(part->sum);
+        part->sum = rest;
     }
     return true;
 }
@@ -302,7 +299,7 @@ static void step_resolve(void *data, size_t number, unsigned worker G_GNUC_UNUSE
     if (!part->index || counts_is_empty(counts))
         return;
     const SymIndex *index = part->index->index;
-    if (part->is_retired)
+    if (part->retired_hour)
         part->profile =
             profile_cache_build(drafter->service, drafter->user, counts, index, &part->usage, &part->problem);
     else
@@ -313,6 +310,7 @@ static void account_part(Drafter *drafter, Part *part, bool is_exact)
 {
     Draft *draft = drafter->draft;
     const Sum *sum = part->sum;
+    draft->is_lagging |= sum->is_lagging;
     leave_out(drafter, UNUSED_DAMAGED, (int64_t)sum->unreadable);
     leave_out(drafter, UNUSED_FILTERED, part->samples - (int64_t)(sum->samples + sum->unreadable));
     if (is_exact) {
@@ -401,8 +399,8 @@ static void explain_emptiness(Drafter *drafter)
               reasons->str);
 }
 
-Draft *draft_make(Service *service, const Name *name, const char *flavor, const json_t *selector, const GArray *builds,
-                  GError **error)
+static Draft *make(Service *service, const Name *name, const char *flavor, const json_t *selector, const GArray *builds,
+                   bool may_lag, GError **error)
 {
     g_autoptr(Draft) draft = g_new0(Draft, 1);
     draft->unused = tally_new();
@@ -410,8 +408,7 @@ Draft *draft_make(Service *service, const Name *name, const char *flavor, const 
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(part_free);
     g_autofree char *selection = selector_text(selector);
     g_autofree char *user = g_strconcat(name->text, " ", selection, NULL);
-    Drafter drafter = {
-        .service = service, .name = name, .selector = selector, .user = user, .draft = draft, .parts = parts};
+    Drafter drafter = {service, name, selector, user, draft, .parts = parts, .may_lag = may_lag};
     if (!choose_builds(&drafter, flavor, builds, error) || !find_hours(&drafter, error))
         return NULL;
     weigh_parts(&drafter);
@@ -424,4 +421,16 @@ Draft *draft_make(Service *service, const Name *name, const char *flavor, const 
     if (!draft->profile && !draft->counts && !draft->problem)
         explain_emptiness(&drafter);
     return g_steal_pointer(&draft);
+}
+
+Draft *draft_make(Service *service, const Name *name, const char *flavor, const json_t *selector, const GArray *builds,
+                  GError **error)
+{
+    return make(service, name, flavor, selector, builds, false, error);
+}
+
+Draft *draft_make_from_roll_ups(Service *service, const Name *name, const char *flavor, const json_t *selector,
+                                const GArray *builds, GError **error)
+{
+    return make(service, name, flavor, selector, builds, true, error);
 }

@@ -26,6 +26,7 @@ typedef struct {
     GArray *unused;            /* Tally */
     json_t *builds;            /* [{"build_id", "release", "share"}] of those that went in */
     char *capped_host;         /* the host that was kept from dominating, or NULL */
+    bool is_lagging; /* it lacks batches whose roll-up will ask for another refresh */
 } Draft;
 
 /* The Build values that a selector's release and build_id choose, newest first. */
@@ -37,5 +38,8 @@ const ProfileFormat *draft_exact_format(const char *flavor);
 /* builds come from draft_builds. With a NULL flavor, none of them is compatible. */
 Draft *draft_make(Service *service, const Name *name, const char *flavor, const json_t *selector, const GArray *builds,
                   GError **error);
+/* The same, but it spares itself a crowd of batches that are about to be rolled up. */
+Draft *draft_make_from_roll_ups(Service *service, const Name *name, const char *flavor, const json_t *selector,
+                                const GArray *builds, GError **error);
 void draft_free(Draft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)

@@ -93,28 +93,66 @@ json_t *filter_for_build(const json_t *selector, const json_t *exclusions, const
     return g_steal_pointer(&filter);
 }
 
-/* Removes the bounds of a period that the whole hour satisfies. Returns false if the two do not overlap. */
-static bool narrow_period(json_t *period, int64_t hour)
+json_t *filter_without_period(const json_t *filter)
 {
-    int64_t begin = hour * SECONDS_PER_HOUR, end = begin + SECONDS_PER_HOUR;
+    return copy_without(filter, (const char *[]){"since", "until", NULL});
+}
+
+bool filter_needs_hosts(const json_t *filter)
+{
+    bool needs = json_object_get(filter, "host") || json_object_get(filter, "labels");
+    JSON_FOR_EACH (exception, json_object_get(filter, "except"))
+        needs = needs || json_object_get(exception, "host");
+    return needs;
+}
+
+static int64_t next_bound(const json_t *period, int64_t after)
+{
+    int64_t since = json_int(period, "since"), until = json_int(period, "until");
+    return since > after ? since : until > after ? until : INT64_MAX;
+}
+
+int64_t filter_next_change(const json_t *filter, int64_t after)
+{
+    int64_t next = next_bound(filter, after);
+    JSON_FOR_EACH (exception, json_object_get(filter, "except"))
+        next = MIN(next, next_bound(exception, after));
+    return next;
+}
+
+/* Removes the bounds of a period that all of [begin, end) satisfies. Returns false if the two do not overlap. */
+static bool narrow_period(json_t *period, int64_t begin, int64_t end)
+{
     int64_t since = json_int(period, "since");
     int64_t until = json_object_get(period, "until") ? json_int(period, "until") : INT64_MAX;
     if (since <= begin)
         json_object_del(period, "since");
     if (until >= end)
         json_object_del(period, "until");
-    return since < end && until > begin;
+    return MAX(since, begin) < MIN(until, end);
+}
+
+json_t *filter_for_period(const json_t *filter, int64_t since, int64_t until)
+{
+    g_autoptr(json_t) narrowed = copy_without(filter, (const char *[]){"except", NULL});
+    if (!narrow_period(narrowed, since, until))
+        return NULL;
+    JSON_FOR_EACH (exception, json_object_get(filter, "except")) {
+        g_autoptr(json_t) copy = json_deep_copy(exception);
+        if (narrow_period(copy, since, until) && !add_exception(narrowed, g_steal_pointer(&copy)))
+            return NULL;
+    }
+    return g_steal_pointer(&narrowed);
 }
 
 json_t *filter_for_hour(const json_t *filter, int64_t hour)
 {
-    g_autoptr(json_t) narrowed = copy_without(filter, (const char *[]){"except", NULL});
-    if (!narrow_period(narrowed, hour))
-        return NULL;
-    JSON_FOR_EACH (exception, json_object_get(filter, "except")) {
-        g_autoptr(json_t) copy = json_deep_copy(exception);
-        if (narrow_period(copy, hour) && !add_exception(narrowed, g_steal_pointer(&copy)))
-            return NULL;
-    }
-    return g_steal_pointer(&narrowed);
+    return filter_for_period(filter, hour * SECONDS_PER_HOUR, (hour + 1) * SECONDS_PER_HOUR);
+}
+
+json_t *filter_except_host(const json_t *filter, const char *host)
+{
+    json_t *others = json_deep_copy(filter);
+    add_exception(others, json_pack("{s:s}", "host", host));
+    return others;
 }

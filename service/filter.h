@@ -18,9 +18,20 @@ char *selector_text(const json_t *selector);
 /* exclusions are a name's, as names_exclusions gives them. NULL if they leave nothing of the build. */
 json_t *filter_for_build(const json_t *selector, const json_t *exclusions, const char *build_id);
 
-/* Drops the conditions that make no difference within an hour, so that filters share their sums. NULL if nothing in
- * that hour can pass. */
+/* Drops the conditions that make no difference within a period, so that filters share their sums. NULL if nothing in
+ * that period can pass. */
+json_t *filter_for_period(const json_t *filter, int64_t since, int64_t until);
 json_t *filter_for_hour(const json_t *filter, int64_t hour);
+
+/* The first bound of any of its periods after that time; INT64_MAX if there is none. */
+int64_t filter_next_change(const json_t *filter, int64_t after);
+
+/* Whether it tells the hosts of a service apart. */
+bool filter_needs_hosts(const json_t *filter);
+
+/* These return a changed copy. */
+json_t *filter_without_period(const json_t *filter);
+json_t *filter_except_host(const json_t *filter, const char *host);
 
 /* An ISO 8601 date or time, in UTC unless it names a zone, as a Unix time. */
 bool filter_parse_time(const char *text, int64_t *seconds, GError **error);

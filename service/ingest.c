@@ -3,6 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "service/history/piece_store.h"
+#include "service/history/roll_up.h"
 #include "service/stacks/events.h"
 #include "service/state.h"
 #include "service/sum.h"
@@ -15,7 +17,7 @@
 #define MAX_CPU_NS (UINT64_C(1) << 56)
 #define MAX_READING 1e18
 
-enum { REFRESH_DELAY_S = 10, NS_PER_S = 1000000000 };
+enum { NS_PER_S = 1000000000 };
 
 static bool is_plausible(const Batch *batch)
 {
@@ -62,16 +64,37 @@ static json_t *binaries_to_json(const GPtrArray *binaries)
     return array;
 }
 
-static json_t *stacks_to_json(const Batch *batch)
+static json_t *jobs_to_json(const GArray *jobs)
 {
-    json_t *jobs = json_array(), *paths = json_object();
-    for (guint i = 0; i < batch->jobs->len; i++)
-        json_array_append_new(jobs, json_integer((json_int_t)g_array_index(batch->jobs, uint64_t, i)));
-    for (guint i = 0; i < batch->stacks->modules->len; i++) {
-        const StackModule *module = &g_array_index(batch->stacks->modules, StackModule, i);
+    json_t *array = json_array();
+    for (guint i = 0; i < jobs->len; i++)
+        json_array_append_new(array, json_integer((json_int_t)g_array_index(jobs, uint64_t, i)));
+    return array;
+}
+
+static json_t *paths_to_json(const GArray *modules)
+{
+    json_t *paths = json_object();
+    for (guint i = 0; i < modules->len; i++) {
+        const StackModule *module = &g_array_index(modules, StackModule, i);
         json_object_set_new(paths, build_id_hex(&module->id).text, json_string(module->path));
     }
-    return json_pack("{s:o, s:o, s:o}", "events", events_of_stacks(batch->stacks), "jobs", jobs, "paths", paths);
+    return paths;
+}
+
+static json_t *stack_samples_to_json(const GPtrArray *events)
+{
+    json_t *object = json_object();
+    for (guint i = 0; i < events->len; i++) {
+        const EventStacks *event = events->pdata[i];
+        g_autofree char *name = g_ascii_strdown(event->event, -1);
+        uint64_t samples = json_int(object, name);
+        for (guint j = 0; j < event->stacks->len; j++)
+            samples = MIN(samples + g_array_index(event->stacks, Stack, j).samples, MAX_SAMPLES);
+        if (strlen(name) <= EVENT_MAX_BYTES)
+            json_object_set_new(object, name, json_integer((json_int_t)samples));
+    }
+    return object;
 }
 
 static json_t *telemetry_to_json(const GArray *readings)
@@ -84,29 +107,23 @@ static json_t *telemetry_to_json(const GArray *readings)
     return object;
 }
 
-/* The key comes from the content, so a second batch with the same id cannot overwrite the first. */
-static char *blob_key(GBytes *encoded, int64_t taken_s)
-{
-    uint8_t hash[20];
-    char hex[2 * sizeof hash + 1];
-    crypto_generichash(hash, sizeof hash, g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded), NULL, 0);
-    return g_strdup_printf("batches/%" G_GINT64_FORMAT "/%s", taken_s / SECONDS_PER_HOUR,
-                           sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
-}
-
 static json_t *summarize(const Batch *batch, GBytes *encoded)
 {
-    char id[BATCH_ID_TEXT];
-    sodium_bin2hex(id, sizeof id, batch->id, sizeof batch->id);
-    int64_t taken_s = (int64_t)((batch->start_ns / 2 + batch->end_ns / 2) / NS_PER_S);
-    g_autofree char *key = blob_key(encoded, taken_s);
-    return json_pack(
-        "{s:s, s:s, s:I, s:I, s:s, s:s, s:s, s:o, s:s, s:s, s:I, s:o, s:o, s:o, s:o}", "id", id, "blob", key, "bytes",
-        (json_int_t)g_bytes_get_size(encoded), "taken", (json_int_t)(taken_s ? taken_s : time(NULL)), "host",
-        batch->host, "service", batch->service, "arch", batch->arch, "labels", labels_to_json(batch->labels), "source",
-        sample_source_name(batch->source), "event", batch->event, "samples", (json_int_t)batch->samples_taken,
-        "dropped", tally_to_json(batch->dropped), "binaries", binaries_to_json(batch->binaries), "stacks",
-        stacks_to_json(batch), "telemetry", telemetry_to_json(batch->telemetry));
+    char id[2 * BATCH_ID_BYTES + 1];
+    json_t *summary = json_pack(
+        "{s:s, s:I, s:I, s:s, s:s, s:s, s:I}", "id", sodium_bin2hex(id, sizeof id, batch->id, sizeof batch->id), "bytes",
+        (json_int_t)g_bytes_get_size(encoded), "taken", (json_int_t)((batch->start_ns / 2 + batch->end_ns / 2) / NS_PER_S),
+        "host", batch->host, "service", batch->service, "source", sample_source_name(batch->source), "samples",
+        (json_int_t)batch->samples_taken);
+    json_object_set_new(summary, "labels", labels_to_json(batch->labels));
+    json_object_set_new(summary, "jobs", jobs_to_json(batch->jobs));
+    json_object_set_new(summary, "dropped", tally_to_json(batch->dropped));
+    json_object_set_new(summary, "binaries", binaries_to_json(batch->binaries));
+    json_object_set_new(summary, "events", events_of_stacks(batch->stacks));
+    json_object_set_new(summary, "stack_samples", stack_samples_to_json(batch->stacks->events));
+    json_object_set_new(summary, "paths", paths_to_json(batch->stacks->modules));
+    json_object_set_new(summary, "telemetry", telemetry_to_json(batch->telemetry));
+    return summary;
 }
 
 static json_t *check_and_summarize(GBytes *encoded, GError **error)
@@ -122,24 +139,38 @@ static json_t *check_and_summarize(GBytes *encoded, GError **error)
     return summarize(batch, encoded);
 }
 
+/* If it is unknown whether the batch was added, its blob is left to the collector. */
+static bool store(Service *service, GBytes *encoded, const json_t *summary, bool *is_new, GError **error)
+{
+    g_autofree char *key = piece_store_put(service, TIER_BATCHES, json_int(summary, "taken"), encoded, error);
+    BatchOutcome outcome;
+    if (!key || !batches_add(service->db, key, summary, &outcome, error))
+        return false;
+    *is_new = outcome == BATCH_ADDED;
+    if (!*is_new)
+        blobs_remove(service->blobs, key);
+    return outcome != BATCH_TOO_OLD ||
+           error_fail(error, ANNEAL_ERROR_INVALID, "check the host's clock; `anneal convert` reads old recordings",
+                      "the batch was taken before the oldest day that the server keeps");
+}
+
 bool ingest_batch(Service *service, GBytes *encoded, bool *is_new, GError **error)
 {
-    g_autoptr(json_t) summary = check_and_summarize(encoded, error);
-    const char *key = json_text(summary, "blob");
-    g_autofree char *stored_key = NULL;
-    if (!key || !blobs_put(service->blobs, key, encoded, BLOB_DURABLE, error) ||
-        !batches_add(service->db, summary, is_new, &stored_key, error))
+    Intake *intake = &service->intake;
+    if (!intake_admit(intake, error))
         return false;
-    if (stored_key && strcmp(stored_key, key) != 0)
-        blobs_remove(service->blobs, key);
-    return true;
+    intake_await_turn(intake);
+    g_autoptr(json_t) summary = check_and_summarize(encoded, error);
+    intake_end_turn(intake);
+    bool ok = summary && store(service, encoded, summary, is_new, error);
+    intake_leave(intake);
+    return ok;
 }
 
 bool ingest_catch_up(Service *service, GError **error)
 {
     bool found_any;
-    if (!batches_account(service->db, (unsigned)MIN(REFRESH_DELAY_S, service->config.publish_interval_s), &found_any,
-                         error))
+    if (!batches_account(service->db, roll_up_delay_s(service), &found_any, error))
         return false;
     if (found_any)
         workers_wake(service);

@@ -4,24 +4,27 @@
 
 #include "service/debug_store.h"
 #include "service/fetch.h"
+#include "service/history/cache.h"
+#include "service/history/expiry.h"
+#include "service/history/roll_up.h"
 #include "service/hosts/hosts.h"
 #include "service/publish.h"
-#include "service/stacks/hours.h"
 #include "service/state.h"
-#include "service/sum_cache.h"
 
-enum { HOUR_S = 3600, UPLOAD_LIFE_S = 6 * HOUR_S, SUM_LIFE_S = (WINDOW_DAYS + 1) * HOURS_PER_DAY * HOUR_S };
+enum { HOUR_S = 3600, UPLOAD_LIFE_S = 6 * HOUR_S };
 
 static bool sweep(Service *service, const char *subject G_GNUC_UNUSED, GError **error)
 {
     blobs_expire(service->blobs, DEBUG_STORE_UPLOADS_FOLDER, UPLOAD_LIFE_S);
-    blobs_expire(service->blobs, SUM_CACHE_FOLDER, SUM_LIFE_S);
-    blobs_expire(service->blobs, STACK_HOURS_FOLDER, STACK_HOURS_LIFE_S);
+    blobs_expire(service->blobs, CACHE_FOLDER, CACHE_LIFE_S);
     return fetch_wanted(service, error) && hosts_sweep(service, error) && blobs_tidy(service->blobs, error);
 }
 
 const JobKind job_kinds[] = {
     {JOB_REFRESH, JOBS_MAIN_QUEUE, publish_refresh, 0},
+    {JOB_ROLL_UP_SERVICE, JOBS_MAIN_QUEUE, roll_up_service, 0},
+    {JOB_ROLL_UP_HOSTS, JOBS_MAIN_QUEUE, roll_up_hosts, 0},
+    {JOB_EXPIRE, JOBS_CHORES_QUEUE, expiry_run, EXPIRY_PERIOD_S},
     {JOB_SWEEP, JOBS_CHORES_QUEUE, sweep, HOUR_S},
     {NULL, NULL, NULL, 0},
 };

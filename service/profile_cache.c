@@ -3,8 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "service/history/cache.h"
 #include "service/state.h"
-#include "service/sum_cache.h"
 #include "symbolizer/sym_check.h"
 
 /* Followed by the encoded profile, which has its own checksum. */
@@ -52,9 +52,7 @@ static Profile *load(Service *service, const char *key, Counts *counts, const Sy
 Profile *profile_cache_build(Service *service, const char *user, Counts *counts, const SymIndex *index,
                              ProfileUsage *usage, GError **error)
 {
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, user, -1);
-    g_autofree char *key =
-        g_strconcat(SUM_CACHE_FOLDER "/", hash, "-", build_id_hex(&sym_index_info(index)->id).text, NULL);
+    g_autofree char *key = cache_key("profile %s %s", build_id_hex(&sym_index_info(index)->id).text, user);
     Profile *profile = load(service, key, counts, index, usage);
     if (profile)
         return profile;

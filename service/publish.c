@@ -17,6 +17,7 @@ typedef struct {
     const Name *name;
     const char *flavor, *selector;
     bool fresh;
+    bool is_background; /* nobody waits for it, and each roll-up asks for another */
 } Publication;
 
 static char *key_of(const char *digest)
@@ -108,7 +109,7 @@ static Draft *draft_with_drift(const Publication *job, const json_t *selector, c
 {
     ModelReader reader = {job->service, latest};
     GThread *thread = g_thread_new("model", read_model, &reader);
-    Draft *draft = draft_make(job->service, job->name, job->flavor, selector, builds, error);
+    Draft *draft = (job->is_background ? draft_make_from_roll_ups : draft_make)(job->service, job->name, job->flavor, selector, builds, error);
     g_autoptr(Profile) published = g_thread_join(thread);
     *drift = !latest->id || !draft || !draft->profile ? 0 : published ? profile_drift(published, draft->profile) : 1;
     return draft;
@@ -222,28 +223,33 @@ static bool attempt(const Publication *job, bool *overtaken, GError **error)
     *overtaken = line->latest != latest.id;
     if (!*overtaken && !consider_draft(job, line, &latest, draft, drift, overtaken, error))
         return false;
-    return *overtaken || lines_note_considered(db, line, inputs, error);
+    return *overtaken || draft->is_lagging || lines_note_considered(db, line, inputs, error);
+}
+
+static bool publish(const Publication *job, GError **error)
+{
+    guint hash = g_str_hash(job->name->text) + g_str_hash(job->selector);
+    GMutex *lock = &job->service->publish_locks[hash % PUBLISH_LOCKS];
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(lock);
+    for (bool overtaken = true; overtaken;) {
+        overtaken = false;
+        if (!attempt(job, &overtaken, error))
+            return false;
+    }
+    return true;
 }
 
 bool publish_line(Service *service, const Name *name, const char *flavor, const char *selector, bool fresh,
                   GError **error)
 {
-    const Publication job = {service, name, flavor, selector, fresh};
-    GMutex *lock = &service->publish_locks[(g_str_hash(name->text) + g_str_hash(selector)) % PUBLISH_LOCKS];
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(lock);
-    for (bool overtaken = true; overtaken;) {
-        overtaken = false;
-        if (!attempt(&job, &overtaken, error))
-            return false;
-    }
-    return true;
+    return publish(&(Publication){service, name, flavor, selector, .fresh = fresh}, error);
 }
 
 /* One line's failure must not hold up the others; the first is kept. Having no profile yet is no failure. */
 static void refresh_line(Service *service, const Name *name, const char *flavor, const char *selector, GError **first)
 {
     g_autoptr(GError) error = NULL;
-    if (!publish_line(service, name, flavor, selector, false, &error) && !*first &&
+    if (!publish(&(Publication){service, name, flavor, selector, .is_background = true}, &error) && !*first &&
         !g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_NOT_FOUND))
         *first = g_steal_pointer(&error);
 }

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "service/history/keeping.h"
 #include "storage/tokens.h"
 
 typedef enum { DUTY_INGEST = 1, DUTY_JOBS = 2, DUTY_QUERIES = 4 } Duty;
@@ -17,6 +18,7 @@ typedef struct {
     int64_t index_memory;       /* bytes of indexes that stay mapped */
     int64_t indexer_memory;     /* bytes for reading one build's debug info; 0 for the indexer's default */
     int64_t debuginfod_cache;   /* bytes kept of what was fetched for unregistered builds */
+    Keeping keeping;
 } ServiceConfig;
 
 typedef struct Service Service;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "service/index_cache.h"
+#include "service/intake.h"
 #include "service/recent.h"
 #include "service/roster.h"
 #include "service/service.h"
@@ -22,6 +23,7 @@ struct Service {
     Db *db;
     Blobs *blobs;
     Workers *workers;
+    Intake intake;
 
     IndexCache *indexes;
     Roster *roster;

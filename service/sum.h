@@ -11,8 +11,9 @@ typedef struct {
 typedef struct {
     Counts *counts;
     uint64_t samples, traced; /* never scaled */
-    uint64_t unreadable;      /* samples whose stored batch is damaged or gone */
+    uint64_t unreadable;      /* samples whose stored piece is damaged or gone */
     GHashTable *hosts;        /* name to HostShare */
+    bool is_lagging;          /* it lacks batches that wait for their roll-up */
 } Sum;
 
 Sum *sum_new(void);
@@ -23,13 +24,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sum, sum_free)
 uint64_t sum_weight_of(Counts *counts);
 
 void sum_add_binary(Sum *sum, const char *host, const BatchBinary *binary);
-void sum_add(Sum *sum, const Sum *other, double scale);
-/* Adds to a table like Sum's hosts. */
+/* Takes other and frees it. */
+void sum_absorb(Sum *sum, Sum *other, double scale);
+/* These two add to a table like Sum's hosts. */
+void sum_add_host(GHashTable *hosts, const char *host, HostShare share);
 void sum_add_hosts(GHashTable *hosts, const Sum *sum, double scale);
-/* Scales down the counts of part, which is already within sum. */
-void sum_reduce_part(Sum *sum, const Sum *part, double scale);
-
-/* The stored form has a checksum, and a stamp that tells its user what it is the sum of. */
-GBytes *sum_encode(const Sum *sum, const char *stamp);
-/* NULL if the bytes are damaged or of another release; the sum can always be made again. */
-Sum *sum_decode(GBytes *bytes, char **stamp);
+/* Takes out part, which is all that its hosts have in sum. */
+void sum_subtract(Sum *sum, const Sum *part);

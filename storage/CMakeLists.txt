@@ -25,11 +25,14 @@ anneal_layer(storage
         names.c
         orders.c
         owners.c
+        pieces.c
         private_postgres.c
         reports.c
         s3_client.c
         s3_settings.c
         s3_xml.c
+        retention.c
+        roll_ups.c
         stacks.c
         tokens.c
         upstreams.c

@@ -65,8 +65,7 @@ bool hosts_expire(Db *db, int64_t seconds, GError **error)
 {
     return sql_run(db,
         "WITH a AS (DELETE FROM samplers WHERE last_at < to_timestamp($1)),"
-        " b AS (DELETE FROM host_readings WHERE taken_at < to_timestamp($1)),"
-        " c AS (DELETE FROM service_builds WHERE last_at < to_timestamp($1))"
+        " b AS (DELETE FROM host_readings WHERE taken_at < to_timestamp($1))"
         " DELETE FROM orders WHERE created_at < to_timestamp($1)",
         SQL_ARGS(SQL_INT(time(NULL) - seconds)), error);
 }

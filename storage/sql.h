@@ -24,10 +24,6 @@ const char *sql_format_int(char text[24], int64_t value);
 /* Pieces of SQL text: a query's rows as a JSON array, and a time as a Unix time. */
 #define SQL_ROWS(query) "(SELECT coalesce(json_agg(r), '[]') FROM (" query ") r)"
 #define SQL_UNIX(time) "extract(epoch FROM " time ")::bigint"
-/* Whether the batch b passes the selector f. A condition that it does not set is null. */
-#define SQL_BATCH_IS_SELECTED                                                                                          \
-    "b.service = f.service AND b.host = f.host AND b.labels @> f.labels"                                               \
-    " AND b.taken_at >= to_timestamp(f.since) AND b.taken_at < to_timestamp(f.until)"
 
 /* Keys of advisory locks, as SQL text. */
 #define SQL_LOCK_MIGRATE "7460001"

@@ -2,19 +2,30 @@
 
 #include <string.h>
 
+#include "service/stacks/tree.h"
+
+static json_t *weight_of(const Stacks *stacks, const char *event)
+{
+    uint64_t weight = 0;
+    for (guint i = 0; i < stacks->events->len; i++) {
+        const EventStacks *recorded = stacks->events->pdata[i];
+        guint count = event_includes(event, recorded) ? recorded->stacks->len : 0;
+        for (guint j = 0; j < count; j++)
+            weight_add(&weight, g_array_index(recorded->stacks, Stack, j).value);
+    }
+    return json_integer((json_int_t)weight);
+}
+
 json_t *events_of_stacks(const Stacks *stacks)
 {
-    g_autoptr(json_t) seen = json_object();
+    json_t *events = json_object();
     for (guint i = 0; i < stacks->events->len; i++) {
         g_autofree char *event = g_ascii_strdown(((const EventStacks *)stacks->events->pdata[i])->event, -1);
         if (strlen(event) <= EVENT_MAX_BYTES)
-            json_object_set_new(seen, event, json_true());
+            json_object_set_new(events, event, weight_of(stacks, event));
         if (strcmp(event, EVENT_OFF_CPU) == 0)
-            json_object_set_new(seen, EVENT_WALL, json_true());
+            json_object_set_new(events, EVENT_WALL, weight_of(stacks, EVENT_WALL));
     }
-    json_t *events = json_array();
-    for (void *at = json_object_iter(seen); at; at = json_object_iter_next(seen, at))
-        json_array_append_new(events, json_string(json_object_iter_key(at)));
     return events;
 }
 

@@ -9,7 +9,7 @@
 
 enum { EVENT_MAX_BYTES = 200 };
 
-/* An array of the events that these stacks belong to. */
+/* {event: the weight of its stacks} for the events that these stacks belong to. */
 json_t *events_of_stacks(const Stacks *stacks);
 bool event_includes(const char *event, const EventStacks *recorded);
 bool event_is_time(const char *event);

@@ -4,14 +4,15 @@
 
 #include "base/spelling.h"
 #include "service/access.h"
+#include "service/history/history.h"
 #include "service/ingest.h"
 #include "service/stacks/events.h"
-#include "service/stacks/hours.h"
 #include "service/stacks/naming.h"
 #include "service/stacks/selection.h"
 #include "service/state.h"
+#include "storage/stacks.h"
 
-enum { DEFAULT_WAIT_S = 10, MAX_WAIT_S = 600, SECONDS_PER_DAY = 86400 };
+enum { DEFAULT_WAIT_S = 10, MAX_WAIT_S = 600 };
 
 typedef struct {
     const char *name, *media_type;
@@ -213,13 +214,13 @@ bool stacks_query(Service *service, const Caller *caller, const StacksQuery *que
         return false;
     g_autoptr(StackSum) sum = stack_sum_new();
     for (Side side = 0; side < SIDES && plan.selections[side]; side++) {
-        if (!stack_hours_add(service, sum, side, plan.event, plan.group_key, plan.selections[side], error))
+        if (!history_add_stacks(service, sum, side, plan.event, plan.group_key, plan.selections[side], error))
             return false;
         if (!sum->spans[side].samples)
             return fail_empty(service, caller, plan.event, plan.selections[side], error);
     }
     g_autoptr(Naming) naming =
         naming_new(service, sum, caller_scope(caller), plan.group_key != NULL, (unsigned)plan.wait_s, error);
-    return naming && stack_paths_check(paths_with_inlined_calls(&sum->tree, naming->places), error) &&
+    return naming && history_check_paths(paths_with_inlined_calls(&sum->tree, naming->places), error) &&
            write_answer(&plan, sum, naming, answer, error);
 }

@@ -7,7 +7,14 @@
 #include "service/filter.h"
 #include "storage/batches.h"
 
-enum { DEFAULT_HOURS = 24, UNIX_TIME_DIGITS = 10, MAX_AGE_DIGITS = 9 };
+enum { DEFAULT_HOURS = 24, UNIX_TIME_DIGITS = 10, MAX_AGE_DIGITS = 9, LEAST_ROUNDED_AGE_S = 300 };
+
+/* Longer ages begin where roll-ups do, which spares reading the finer pieces at their edge. */
+static int64_t time_of_age(int64_t age_s)
+{
+    int64_t step = age_s >= SECONDS_PER_DAY ? SECONDS_PER_HOUR : age_s >= LEAST_ROUNDED_AGE_S ? SECONDS_PER_MINUTE : 1;
+    return MAX((time(NULL) - age_s) / step * step, 1);
+}
 
 bool selection_parse_time(const char *text, int64_t *seconds, GError **error)
 {
@@ -17,7 +24,7 @@ bool selection_parse_time(const char *text, int64_t *seconds, GError **error)
     size_t digits = strspn(number, G_CSET_DIGITS);
     const char *unit = number[digits] && !number[digits + 1] ? strchr(units, g_ascii_tolower(number[digits])) : NULL;
     if (unit && digits && digits <= MAX_AGE_DIGITS)
-        *seconds = MAX(time(NULL) - g_ascii_strtoll(number, NULL, 10) * unit_seconds[unit - units], 1);
+        *seconds = time_of_age(g_ascii_strtoll(number, NULL, 10) * unit_seconds[unit - units]);
     else if (digits == UNIX_TIME_DIGITS && !text[digits] && *text > '0')
         *seconds = g_ascii_strtoll(text, NULL, 10);
     else if (g_ascii_strcasecmp(text, "now") == 0)

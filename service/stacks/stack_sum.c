@@ -1,21 +1,20 @@
 #include "service/stacks/stack_sum.h"
 
-#include <stored_stacks.pb-c.h>
-#include <string.h>
-
 #include "service/stacks/events.h"
-#include "wire/frame.h"
 
 /* The root of a stack that does not reach its thread's, which keeps such stacks from passing for whole ones. */
 #define INCOMPLETE_NAME "[incomplete]"
+/* Stands for the calls that pruning has taken from below a frame. */
+#define RARE_NAME "[rare]"
 
-enum { NS_PER_S = 1000000000, MAX_STORED_BYTES = 1 << 30 };
+enum { NS_PER_S = 1000000000 };
 
 StackSum *stack_sum_new(void)
 {
     StackSum *sum = g_new0(StackSum, 1);
     sum->frames = stacks_new();
     tree_init(&sum->tree);
+    sum->samples = g_array_new(FALSE, TRUE, sizeof(uint64_t));
     return sum;
 }
 
@@ -25,10 +24,11 @@ void stack_sum_free(StackSum *sum)
         return;
     stacks_free(sum->frames);
     tree_clear(&sum->tree);
+    g_array_unref(sum->samples);
     g_free(sum);
 }
 
-static void span_add(StackSpan *span, StackSpan other)
+void stack_span_add(StackSpan *span, StackSpan other)
 {
     weight_add(&span->dropped, other.dropped);
     if (!other.samples)
@@ -88,15 +88,17 @@ static uint32_t named_child(StackSum *sum, uint32_t parent, const char *name)
     return tree_child(&sum->tree, parent, stacks_named_frame(sum->frames, FRAME_NAMED, name));
 }
 
-static uint32_t group_of(StackSum *sum, const Batch *batch, const char *key)
+uint32_t stack_sum_root(StackSum *sum, const StackChoice *choice)
 {
-    if (!key)
-        return TREE_ROOT;
-    const char *value = strcmp(key, "service") == 0 ? batch->service
-                        : strcmp(key, "host") == 0  ? batch->host
-                                                    : g_hash_table_lookup(batch->labels, key);
-    g_autofree char *absent = g_strdup_printf("[no %s]", key);
-    return named_child(sum, TREE_ROOT, value && *value ? value : absent);
+    return choice->group ? named_child(sum, TREE_ROOT, choice->group) : TREE_ROOT;
+}
+
+void stack_sum_count(StackSum *sum, uint32_t node, uint64_t weight, uint64_t samples)
+{
+    if (node >= sum->samples->len)
+        g_array_set_size(sum->samples, 2 * node + 1);
+    weight_add(&tree_node(&sum->tree, node)->weight[SIDE_SELECTED], weight);
+    weight_add(&g_array_index(sum->samples, uint64_t, node), samples);
 }
 
 /* Returns the samples that it added. */
@@ -104,169 +106,122 @@ static uint64_t add_event(StackSum *sum, const Batch *batch, const EventStacks *
 {
     g_auto(Translation) translation = translation_new(sum->frames, batch->stacks);
     /* Stacks come sorted from the root, so most of a path is the previous stack's. */
-    uint32_t previous[STACK_MAX_DEPTH] = {0};
-    uint32_t group = group_of(sum, batch, choice->group_key);
+    uint32_t path[STACK_MAX_DEPTH + 1], known_depth = 0;
+    const uint32_t *previous = NULL;
+    uint32_t whole = stack_sum_root(sum, choice), incomplete = TREE_ROOT;
     uint64_t samples = 0;
     for (guint i = 0; i < event->stacks->len; i++) {
         const Stack *stack = &g_array_index(event->stacks, Stack, i);
-        const uint32_t *frames = stack_frames(event, stack);
+        const uint32_t *frames = stack_frames(event, stack), *root = frames + stack->depth - 1;
         if (!stack->value || (choice->build && !passes_through(batch->stacks, frames, stack->depth, choice->build)))
             continue;
-        uint32_t node = stack->end == STACK_COMPLETE ? group : named_child(sum, group, INCOMPLETE_NAME);
-        for (uint32_t level = 0; level < stack->depth; level++) {
-            uint32_t label = translate(&translation, frames[stack->depth - 1 - level]);
-            const TreeNode *guess = tree_node(&sum->tree, previous[level]);
-            if (previous[level] == TREE_ROOT || guess->parent != node || guess->label != label)
-                previous[level] = tree_child(&sum->tree, node, label);
-            node = previous[level];
-        }
-        weight_add(&tree_node(&sum->tree, node)->weight[SIDE_SELECTED], stack->value);
+        if (stack->end != STACK_COMPLETE && incomplete == TREE_ROOT)
+            incomplete = named_child(sum, whole, INCOMPLETE_NAME);
+        uint32_t start = stack->end == STACK_COMPLETE ? whole : incomplete, level = 0;
+        while (level < MIN(known_depth, stack->depth) && path[0] == start && *(root - level) == *(previous - level))
+            level++;
+        for (path[0] = start; level < stack->depth; level++)
+            path[level + 1] = tree_child(&sum->tree, path[level], translate(&translation, *(root - level)));
+        previous = root;
+        known_depth = stack->depth;
+        stack_sum_count(sum, path[level], stack->value, MAX(stack->samples, 1));
         weight_add(&samples, MAX(stack->samples, 1));
     }
     return samples;
 }
 
-void stack_sum_add_batch(StackSum *sum, const Batch *batch, const StackChoice *choice)
+void stack_sum_add_batch(StackSum *sum, const Batch *batch, const char *event, const StackChoice *choice)
 {
     for (guint i = 0; i < batch->stacks->events->len; i++) {
-        const EventStacks *event = batch->stacks->events->pdata[i];
-        if (event_includes(choice->event, event))
-            span_add(&sum->spans[SIDE_SELECTED],
-                     (StackSpan){add_event(sum, batch, event, choice), tally_total(event->dropped),
-                                 (int64_t)(MIN(batch->start_ns, INT64_MAX) / NS_PER_S),
-                                 (int64_t)(MIN(batch->end_ns, INT64_MAX) / NS_PER_S)});
+        const EventStacks *recorded = batch->stacks->events->pdata[i];
+        if (event_includes(event, recorded))
+            stack_span_add(&sum->spans[SIDE_SELECTED],
+                           (StackSpan){add_event(sum, batch, recorded, choice), tally_total(recorded->dropped),
+                                       (int64_t)(MIN(batch->start_ns, INT64_MAX) / NS_PER_S),
+                                       (int64_t)(MIN(batch->end_ns, INT64_MAX) / NS_PER_S)});
     }
 }
 
-void stack_sum_add(StackSum *sum, Side side, const StackSum *other)
+static void add_tree(StackSum *sum, Side side, const StackSum *other)
 {
     g_auto(Translation) translation = translation_new(sum->frames, other->frames);
     g_autofree uint32_t *nodes = g_new0(uint32_t, other->tree.nodes->len);
     for (uint32_t i = TREE_ROOT + 1; i < other->tree.nodes->len; i++) {
         const TreeNode *node = tree_node(&other->tree, i);
         nodes[i] = tree_child(&sum->tree, nodes[node->parent], translate(&translation, node->label));
-        weight_add(&tree_node(&sum->tree, nodes[i])->weight[side], node->weight[SIDE_SELECTED]);
-    }
-    span_add(&sum->spans[side], other->spans[SIDE_SELECTED]);
-}
-
-/* The stored form */
-
-static void encode_frames(const Stacks *stacks, Stored__StackSum *message, Arena *arena)
-{
-    size_t modules = message->n_module_id = message->n_module_path = stacks->modules->len;
-    message->module_id = arena_array(arena, modules, sizeof *message->module_id);
-    message->module_path = arena_array(arena, modules, sizeof(char *));
-    for (size_t i = 0; i < modules; i++) {
-        StackModule *module = &g_array_index(stacks->modules, StackModule, i);
-        message->module_id[i] = (ProtobufCBinaryData){module->id.size, module->id.bytes};
-        message->module_path[i] = module->path;
-    }
-    size_t frames = message->n_frame_kind = message->n_frame_owner = message->n_frame_address = stacks->frames->len;
-    message->frame_kind = arena_array(arena, frames, sizeof(uint32_t));
-    message->frame_owner = arena_array(arena, frames, sizeof(uint32_t));
-    message->frame_address = arena_array(arena, frames, sizeof(uint64_t));
-    message->names = arena_array(arena, frames, sizeof(char *));
-    for (size_t i = 0; i < frames; i++) {
-        const StackFrame *frame = stacks->frames->pdata[i];
-        message->frame_kind[i] = frame->kind;
-        message->frame_owner[i] = frame->name ? message->n_names : frame->module;
-        message->frame_address[i] = frame->address;
-        if (frame->name)
-            message->names[message->n_names++] = frame->name;
+        if (side == SIDE_SELECTED)
+            stack_sum_count(sum, nodes[i], node->weight[SIDE_SELECTED], stack_sum_samples(other, i));
+        else
+            weight_add(&tree_node(&sum->tree, nodes[i])->weight[side], node->weight[SIDE_SELECTED]);
     }
 }
 
-GBytes *stack_sum_encode(const StackSum *sum, const StackMark *mark)
+static void swap_trees(StackSum *a, StackSum *b)
 {
-    g_autoptr(Arena) arena = arena_new();
-    Stored__StackSum message = STORED__STACK_SUM__INIT;
-    message.mark_slice = mark->slice;
-    message.mark_batch = (char *)mark->batch;
-    message.samples = sum->spans[SIDE_SELECTED].samples;
-    message.dropped = sum->spans[SIDE_SELECTED].dropped;
-    message.start_s = sum->spans[SIDE_SELECTED].start_s;
-    message.end_s = sum->spans[SIDE_SELECTED].end_s;
-    encode_frames(sum->frames, &message, arena);
-    size_t count = message.n_node_parent = message.n_node_frame = message.n_node_weight = sum->tree.nodes->len - 1;
-    message.node_parent = arena_array(arena, count, sizeof(uint32_t));
-    message.node_frame = arena_array(arena, count, sizeof(uint32_t));
-    message.node_weight = arena_array(arena, count, sizeof(uint64_t));
-    for (uint32_t i = 0; i < count; i++) {
-        const TreeNode *node = tree_node(&sum->tree, i + 1);
-        message.node_parent[i] = i + 1 - node->parent;
-        message.node_frame[i] = node->label;
-        message.node_weight[i] = node->weight[SIDE_SELECTED];
+    StackSum was_a = *a;
+    a->frames = b->frames, a->tree = b->tree, a->samples = b->samples;
+    b->frames = was_a.frames, b->tree = was_a.tree, b->samples = was_a.samples;
+}
+
+void stack_sum_absorb(StackSum *sum, Side side, StackSum *other)
+{
+    if (side == SIDE_SELECTED && sum->tree.nodes->len == TREE_ROOT + 1)
+        swap_trees(sum, other);
+    else
+        add_tree(sum, side, other);
+    stack_span_add(&sum->spans[side], other->spans[SIDE_SELECTED]);
+    stack_sum_free(other);
+}
+
+/* For each node, the weight of the stacks that pass through it. */
+static uint64_t *total_weights(const Tree *tree)
+{
+    uint64_t *totals = g_new0(uint64_t, tree->nodes->len);
+    for (uint32_t i = tree->nodes->len; i-- > TREE_ROOT + 1;) {
+        weight_add(&totals[i], tree_node(tree, i)->weight[SIDE_SELECTED]);
+        weight_add(&totals[tree_node(tree, i)->parent], totals[i]);
     }
-    return frame_pack(&message.base);
+    return totals;
 }
 
-struct StoredStacks {
-    Arena *arena;
-    const Stored__StackSum *message;
-};
-
-static bool is_consistent(const Stored__StackSum *message)
+/* The least weight that no more than that many exceed. */
+static uint64_t find_threshold(const uint64_t *weights, uint32_t length, uint32_t most)
 {
-    size_t frames = message->n_frame_kind, nodes = message->n_node_parent;
-    bool is_sound = message->n_module_id == message->n_module_path && message->n_frame_owner == frames &&
-                    message->n_frame_address == frames && message->n_node_frame == nodes &&
-                    message->n_node_weight == nodes;
-    for (size_t i = 0; is_sound && i < message->n_module_id; i++)
-        is_sound = build_id_from_bytes(&(BuildId){0}, message->module_id[i].data, message->module_id[i].len, NULL);
-    for (size_t i = 0; is_sound && i < frames; i++)
-        is_sound = message->frame_kind[i] < FRAME_KINDS &&
-                   message->frame_owner[i] <
-                       (message->frame_kind[i] == FRAME_NATIVE ? message->n_module_id : message->n_names);
-    for (size_t i = 0; is_sound && i < nodes; i++)
-        is_sound = message->node_parent[i] >= 1 && message->node_parent[i] <= i + 1 && message->node_frame[i] < frames;
-    return is_sound;
-}
-
-StoredStacks *stored_stacks_open(GBytes *bytes, StackMark *mark)
-{
-    g_autoptr(StoredStacks) stored = g_new(StoredStacks, 1);
-    stored->arena = arena_new();
-    stored->message = frame_unpack(bytes, &stored__stack_sum__descriptor, MAX_STORED_BYTES, stored->arena, NULL);
-    if (!stored->message || !is_consistent(stored->message))
-        return NULL;
-    mark->slice = stored->message->mark_slice;
-    g_strlcpy(mark->batch, stored->message->mark_batch, sizeof mark->batch);
-    return g_steal_pointer(&stored);
-}
-
-void stored_stacks_free(StoredStacks *stored)
-{
-    if (stored)
-        g_ptr_array_unref(stored->arena);
-    g_free(stored);
-}
-
-/* Returns the number that each stored frame has in stacks. */
-static uint32_t *add_stored_frames(Stacks *stacks, const Stored__StackSum *message)
-{
-    g_autofree uint32_t *modules = g_new(uint32_t, message->n_module_id);
-    for (size_t i = 0; i < message->n_module_id; i++) {
-        BuildId id;
-        build_id_from_bytes(&id, message->module_id[i].data, message->module_id[i].len, NULL);
-        modules[i] = stacks_module(stacks, &id, message->module_path[i]);
+    uint64_t low = 0, high = weights[TREE_ROOT];
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        uint32_t heavier = 0;
+        for (uint32_t i = 0; i < length; i++)
+            heavier += weights[i] > middle;
+        if (heavier > most)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    uint32_t *frames = g_new(uint32_t, message->n_frame_kind);
-    for (size_t i = 0; i < message->n_frame_kind; i++)
-        frames[i] = message->frame_kind[i] == FRAME_NATIVE
-                        ? stacks_native_frame(stacks, modules[message->frame_owner[i]], message->frame_address[i])
-                        : stacks_named_frame(stacks, message->frame_kind[i], message->names[message->frame_owner[i]]);
-    return frames;
+    return low;
 }
 
-void stack_sum_add_stored(StackSum *sum, Side side, const StoredStacks *stored)
+void stack_sum_prune(StackSum *sum, uint32_t most_nodes)
 {
-    const Stored__StackSum *message = stored->message;
-    g_autofree uint32_t *frames = add_stored_frames(sum->frames, message);
-    g_autofree uint32_t *nodes = g_new0(uint32_t, message->n_node_parent + 1);
-    for (size_t i = 0; i < message->n_node_parent; i++) {
-        nodes[i + 1] = tree_child(&sum->tree, nodes[i + 1 - message->node_parent[i]], frames[message->node_frame[i]]);
-        weight_add(&tree_node(&sum->tree, nodes[i + 1])->weight[side], message->node_weight[i]);
+    uint32_t length = sum->tree.nodes->len;
+    if (length <= most_nodes)
+        return;
+    g_autofree uint64_t *totals = total_weights(&sum->tree);
+    /* Each node that stays may gain one for its rare calls. */
+    uint64_t threshold = find_threshold(totals, length, most_nodes / 2);
+    g_autoptr(StackSum) pruned = stack_sum_new();
+    g_auto(Translation) translation = translation_new(pruned->frames, sum->frames);
+    uint32_t rare = stacks_named_frame(pruned->frames, FRAME_NAMED, RARE_NAME);
+    g_autofree uint32_t *nodes = g_new0(uint32_t, length);
+    for (uint32_t i = TREE_ROOT + 1; i < length; i++) {
+        const TreeNode *node = tree_node(&sum->tree, i);
+        if (totals[i] > threshold)
+            nodes[i] = tree_child(&pruned->tree, nodes[node->parent], translate(&translation, node->label));
+        else if (totals[node->parent] > threshold || node->parent == TREE_ROOT)
+            nodes[i] = tree_child(&pruned->tree, nodes[node->parent], rare);
+        else
+            nodes[i] = nodes[node->parent];
+        stack_sum_count(pruned, nodes[i], node->weight[SIDE_SELECTED], stack_sum_samples(sum, i));
     }
-    span_add(&sum->spans[side], (StackSpan){message->samples, message->dropped, message->start_s, message->end_s});
+    swap_trees(sum, pruned);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "service/stacks/tree.h"
-#include "storage/stacks.h"
 #include "wire/batch.h"
 
 typedef struct {
@@ -12,9 +11,12 @@ typedef struct {
     int64_t start_s, end_s; /* of the batches; 0 if there are none */
 } StackSpan;
 
+void stack_span_add(StackSpan *span, StackSpan other);
+
 typedef struct {
     Stacks *frames; /* only its modules and frames are used */
     Tree tree;      /* its labels index those frames */
+    GArray *samples; /* behind stack_sum_samples */
     StackSpan spans[SIDES];
 } StackSum;
 
@@ -23,24 +25,26 @@ void stack_sum_free(StackSum *sum);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackSum, stack_sum_free)
 
 typedef struct {
-    const char *event;
-    const char *group_key; /* service, host or a label, whose value becomes each stack's root; or NULL */
-    const BuildId *build;  /* only the stacks that pass through it; or NULL */
+    const char *group;    /* a name to root each stack in; or NULL */
+    const BuildId *build; /* only the stacks that pass through it; or NULL */
 } StackChoice;
 
 /* Adds to the selected side. */
-void stack_sum_add_batch(StackSum *sum, const Batch *batch, const StackChoice *choice);
-/* Adds the selected side of other to that side of sum. */
-void stack_sum_add(StackSum *sum, Side side, const StackSum *other);
+void stack_sum_add_batch(StackSum *sum, const Batch *batch, const char *event, const StackChoice *choice);
+/* Adds the selected side of other to that side of sum. Takes other and frees it. */
+void stack_sum_absorb(StackSum *sum, Side side, StackSum *other);
 
-/* Stores the selected side. */
-GBytes *stack_sum_encode(const StackSum *sum, const StackMark *mark);
+/* Brings a sum that has only a selected side down to that many nodes. The heaviest call paths stay, and the weight of
+ * the others goes to a frame "[rare]" below their nearest caller that stays, so every remaining total is unchanged. */
+void stack_sum_prune(StackSum *sum, uint32_t most_nodes);
 
-/* A stored sum, checked but not yet added to anything. */
-typedef struct StoredStacks StoredStacks;
+/* The node below which the chosen stacks go. */
+uint32_t stack_sum_root(StackSum *sum, const StackChoice *choice);
+/* Adds stacks that end at a node to the selected side. */
+void stack_sum_count(StackSum *sum, uint32_t node, uint64_t weight, uint64_t samples);
 
-/* NULL if the bytes are damaged. */
-StoredStacks *stored_stacks_open(GBytes *bytes, StackMark *mark);
-void stored_stacks_free(StoredStacks *stored);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredStacks, stored_stacks_free)
-void stack_sum_add_stored(StackSum *sum, Side side, const StoredStacks *stored);
+/* Of the selected side's stacks that end at a node. */
+static inline uint64_t stack_sum_samples(const StackSum *sum, uint32_t node)
+{
+    return node < sum->samples->len ? g_array_index(sum->samples, uint64_t, node) : 0;
+}

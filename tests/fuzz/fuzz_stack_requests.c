@@ -2,10 +2,11 @@
  * zstd frame, since syntax and checksums would otherwise hide the checks from the fuzzer. */
 #include <zstd.h>
 
+#include "service/history/contents.h"
+#include "service/history/stored_stacks.h"
 #include "service/hosts/heartbeat.h"
 #include "service/hosts/orders.h"
 #include "service/stacks/selection.h"
-#include "service/stacks/stack_sum.h"
 
 static void try_selection(const char *prefix, const char *text)
 {
@@ -35,15 +36,15 @@ static void try_stored_sum(const uint8_t *data, size_t size)
 {
     void *frame = g_malloc(ZSTD_compressBound(size));
     g_autoptr(GBytes) bytes = g_bytes_new_take(frame, ZSTD_compress(frame, ZSTD_compressBound(size), data, size, 1));
-    StackMark mark;
-    g_autoptr(StoredStacks) stored = stored_stacks_open(bytes, &mark);
-    if (!stored)
-        return;
-    g_autoptr(StackSum) sum = stack_sum_new();
-    stack_sum_add_stored(sum, SIDE_SELECTED, stored);
-    g_autoptr(GBytes) encoded = stack_sum_encode(sum, &mark);
-    g_autoptr(StoredStacks) again = stored_stacks_open(encoded, &mark);
-    g_assert(again);
+    g_autoptr(Contents) contents = contents_new();
+    contents_add_stored(contents, bytes, &(Wanted){0}, NULL);
+    StackSum *sum = contents_stacks(contents, "cpu");
+    stored_stacks_add(sum, bytes, &(StackChoice){0});
+    stored_stacks_add(sum, bytes, &(StackChoice){"group", &(BuildId){.size = 8}});
+    contents_prune(contents, 4);
+    g_autoptr(GBytes) encoded = contents_encode(contents, "");
+    g_autoptr(Contents) again = contents_new();
+    g_assert(contents_add_stored(again, encoded, &(Wanted){0}, NULL));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

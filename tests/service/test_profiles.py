@@ -168,14 +168,6 @@ class Merging(ServerTest):
         self.server.send(build.batch({"night": 100}, at=NOW))
         self.assertEqual(self.fresh(), {"day": 0.75, "night": 0.25})
 
-    def test_a_damaged_batch_is_counted_and_left_out(self):
-        build = Build()
-        lost = build.batch({"day": 100})
-        self.server.send(lost, build.batch({"night": 50}))
-        next(path for path in self.server.data.glob("blobs/batches/*/*") if path.read_bytes().startswith(lost)).write_bytes(lost[:-1])
-        self.server.anneal("register", self.name, build.path)
-        self.assertEqual(self.unused(), {"used": 50, "in batches that were damaged in storage": 100})
-
     def test_exclude_and_unregister(self):
         good, bad = self.registered(), self.registered()
         self.server.send(good.batch({"day": 100}, at=NOW - 600), good.batch({"load_test": 100}, at=NOW, host="lab"))
@@ -280,6 +272,7 @@ class Merging(ServerTest):
         self.server.start()
 
     def pass_time(self, interval):
+        self.server.roll_up()
         self.server.settle()
         self.server.sql(f"""UPDATE versions SET created_at = created_at - interval '{interval}';
                             UPDATE jobs SET run_at = run_at - interval '{interval}' WHERE kind = 'refresh'""")

@@ -9,7 +9,6 @@ from datetime import datetime, timezone
 from xml.etree import ElementTree
 
 from fixtures import Build
-from server import Server
 from stack_batches import SVG, Incomplete, Kernel, Native, encode_stacks, read_flame_graph, read_folded, stack_batch
 from stack_fixtures import HOSTILE, StacksTest, frame, frame_in_mix
 from upstream import Upstream
@@ -184,25 +183,6 @@ class Stacks(StacksTest):
         graph = self.stacks(*options, "--format", "svg").stdout
         self.assertEqual([each["name"] for each in read_flame_graph(graph)[1:]], [name.replace("\uffff", "\ufffd") for name in names])
         self.assertEqual(len(list(ElementTree.fromstring(graph.encode()).iter(f"{SVG}script"))), 1)
-
-
-class StoredSums(unittest.TestCase):
-    def test_they_spare_the_batches_and_can_be_lost(self):
-        server = self.enterContext(Server())
-        server.send(*(stack_batch({"cpu": {("main",): 1}}, service="s", at=time.time() // HOUR * HOUR - 9) for _ in range(9)))
-        self.assertEqual(server.anneal("stacks").stdout, "s;main 9\n")
-        (stored,) = server.data.glob("blobs/stack-sums/*")
-        stored.write_bytes(stored.read_bytes()[:-1] + b"?")
-        self.assertEqual(server.anneal("stacks").stdout, "s;main 9\n")
-
-        batches = server.data / "blobs/batches"
-        hidden = batches.rename(server.data / "hidden")
-        self.assertEqual(server.anneal("stacks").stdout, "s;main 9\n")
-        hidden.rename(batches)
-
-        # As after the database was restored from before the last batch.
-        server.sql("DELETE FROM stack_slices WHERE id = 9; UPDATE stack_hours SET last_slice = 8")
-        self.assertEqual(server.anneal("stacks").stdout, "s;main 8\n")
 
 
 unittest.main()

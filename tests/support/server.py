@@ -128,7 +128,23 @@ class Server:
         return run(psql, "-XqAt", "-v", "ON_ERROR_STOP=1", *socket, input=query, cwd=self.data / "postgres").stdout.strip()
 
     def settle(self) -> None:
-        """Waits for the refreshes that are due."""
+        """Waits for the roll-ups and refreshes that are due."""
         self.call("GET", "/v1/status")
-        busy = "SELECT count(*) FROM jobs WHERE kind = 'refresh' AND (run_at <= now() OR lease IS NOT NULL)"
+        busy = "SELECT count(*) FROM jobs WHERE kind IN ('refresh', 'roll-up') AND (run_at <= now() OR lease IS NOT NULL)"
         wait_until(lambda: self.sql(busy) == "0", "the server's jobs")
+
+    def roll_up(self, seconds: float = 60) -> None:
+        """Has the server do now all the rolling up and expiring that it would do within the next minutes."""
+        self.call("GET", "/v1/status")
+        self.sql(f"""SET statement_timeout = '{seconds} s';
+            DO $$ DECLARE before text; after text; BEGIN LOOP
+                UPDATE jobs SET run_at = now() WHERE kind = 'roll-up'; COMMIT;
+                UPDATE dropped_blobs SET remove_at = now(); COMMIT;
+                PERFORM enqueue_job('chores', 'expire', '', now()); COMMIT;
+                WHILE EXISTS (SELECT FROM jobs WHERE kind ~ '^(roll-up|expire)' AND (run_at <= now() OR lease IS NOT NULL)) LOOP
+                    PERFORM pg_sleep(0.01); COMMIT;
+                END LOOP;
+                SELECT (count(*), count(parent), count(host_parent), (SELECT sum(kept_since) FROM horizons)) INTO after FROM pieces;
+                EXIT WHEN after = before;
+                before := after;
+            END LOOP; END $$""")

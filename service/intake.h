@@ -1,0 +1,26 @@
+/* How many uploads are taken in. Past what the server can carry they fail with ANNEAL_ERROR_BUSY, at once and before
+ * any work is done on them, and wait in their samplers' spools. */
+#pragma once
+
+#include "service/service.h"
+
+typedef enum { OVERLOAD_NONE, OVERLOAD_BACKLOG, OVERLOAD_DISK } Overload;
+
+/* All zero at the start. */
+typedef struct {
+    GMutex lock;
+    GCond turn_ended;
+    unsigned admitted, decoding;
+    Overload overload;
+} Intake;
+
+/* On success, intake_leave must follow. */
+bool intake_admit(Intake *intake, GError **error);
+void intake_leave(Intake *intake);
+
+/* A decoded batch is far larger than its upload, so each core decodes one at a time. */
+void intake_await_turn(Intake *intake);
+void intake_end_turn(Intake *intake);
+
+/* Asks the database whether roll-ups have fallen behind or the disk budget is used up. Call it every second. */
+bool intake_watch_load(Service *service, GError **error);
