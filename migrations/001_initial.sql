@@ -282,6 +282,11 @@ CREATE TABLE builds (
 );
 CREATE INDEX ON builds (build_id);
 
+-- The builds that profiles may need debug info for.
+CREATE VIEW live_builds AS
+    SELECT * FROM builds b
+    WHERE registered_at > now() - interval '35 days' OR EXISTS (SELECT FROM build_hours WHERE build_id = b.build_id);
+
 -- Samples that match every column that is not null are left out of the name's profiles.
 CREATE TABLE exclusions (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

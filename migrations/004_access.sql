@@ -69,7 +69,7 @@ $$;
 -- Registered builds whose debug info is missing, too poor or incomplete.
 CREATE VIEW wanting_builds AS
     SELECT DISTINCT b.build_id
-    FROM builds b JOIN names n ON n.id = b.name_id LEFT JOIN best_debug_set(b.build_id, n.owner_id) d ON true
+    FROM live_builds b JOIN names n ON n.id = b.name_id LEFT JOIN best_debug_set(b.build_id, n.owner_id) d ON true
     WHERE d.flavor IS NULL OR d.lacks_alt;
 
 -- Nobody's, and seen only in the system's own directories.

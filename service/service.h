@@ -17,7 +17,7 @@ typedef struct {
     int64_t publish_interval_s; /* the least time between two versions of a mature profile */
     int64_t index_memory;       /* bytes of indexes that stay mapped */
     int64_t indexer_memory;     /* bytes for reading one build's debug info; 0 for the indexer's default */
-    int64_t debuginfod_cache;   /* bytes kept of what was fetched for unregistered builds */
+    int64_t debuginfod_cache;   /* bytes kept of fetched debug files */
     Keeping keeping;
 } ServiceConfig;
 

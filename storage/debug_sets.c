@@ -108,9 +108,12 @@ char **debug_sets_evict(Db *db, int64_t budget_bytes, GError **error)
 {
     return sql_query_strings(
         db,
-        "DELETE FROM debug_sets WHERE owner_id IN (0, -3) AND folder IN (SELECT folder FROM ("
-        "  SELECT folder, bytes, sum(bytes) OVER (ORDER BY used_at DESC, folder) AS running FROM debug_sets"
-        "  WHERE owner_id IN (0, -3) AND build_id NOT IN (SELECT build_id FROM builds)) cached"
-        " WHERE running > $1 AND running > bytes) RETURNING folder",
+        "WITH fetched AS (SELECT folder, bytes, used_at, build_id IN (SELECT build_id FROM live_builds) AS is_live"
+        "                 FROM debug_sets WHERE owner_id IN (0, -3)),"
+        " room AS (SELECT greatest($1::bigint - coalesce(sum(bytes), 0), $1 / 2) AS room FROM fetched WHERE is_live),"
+        " cached AS (SELECT folder, bytes, sum(bytes) OVER (ORDER BY used_at DESC, folder) AS running FROM fetched"
+        "            WHERE NOT is_live)"
+        " DELETE FROM debug_sets WHERE owner_id IN (0, -3)"
+        " AND folder IN (SELECT folder FROM cached, room WHERE running > room AND running > bytes) RETURNING folder",
         SQL_ARGS(SQL_INT(budget_bytes)), error);
 }

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import statistics
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from server import Server
 
 RECORDED_PROGRAMS = ("sqlite", "re2c", "duktape", "lua")
 LEAST_BATCH_BYTES = 100_000
-WINDOWS, HZ = 16, 12007
+WINDOWS, HZ = 12, 19997
 TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 
 
@@ -39,19 +40,21 @@ def frames_of(data: bytes) -> Iterator[bytes]:
 @functools.cache
 def recording() -> Path:
     """Windows of stacks and look-ahead traces, in which the programs take turns on both of their workloads. How much
-    a window holds depends on the machine, so it records several lengths and keeps the smallest that are large enough."""
+    a window holds depends on the machine, so it adjusts their length until enough are just large enough."""
     programs = {binary: PROGRAMS[name]() for name, binary in binaries().items()}
 
     def sample(directory: Path) -> None:
         turn = "; ".join(script(binary, work) for binary, program in programs.items() for work in (program.training, program.timed))
-        windows, path = [], directory / "batches"
-        for seconds in range(2, 10):
-            command = ["timeout", WINDOWS * seconds, "sh", "-c", f"while :; do {turn}; done"]
+        windows, seconds, path = [], 3, directory / "batches"
+        for _ in range(WINDOWS):
+            command = ["timeout", 4 * seconds, "sh", "-c", f"while :; do {turn}; done"]
             run(SAMPLER, "--stacks", "-F", HZ, "--interval", seconds, "-o", path, "--", *command, check=False)
-            windows += [window for window in frames_of(path.read_bytes()) if len(window) >= LEAST_BATCH_BYTES]
+            new = list(frames_of(path.read_bytes()))
+            windows += [window for window in new if len(window) >= LEAST_BATCH_BYTES]
             if len(windows) >= WINDOWS:
                 path.write_bytes(b"".join(sorted(windows, key=len)[:WINDOWS]))
                 return
+            seconds = min(max(round(seconds * 1.15 * LEAST_BATCH_BYTES / statistics.median_high(map(len, new))), 1), 10)
         raise RuntimeError("the sampler made too few large batches; it needs root")
 
     return cached(f"fleet/{digest(*programs, WINDOWS, HZ)}", sample) / "batches"

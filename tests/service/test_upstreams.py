@@ -100,6 +100,11 @@ class Upstreams(ServerTest):
         self.server.settle()
         self.assertLessEqual(size() - before, 100 << 10)
 
+        self.server.sql(f"UPDATE builds SET registered_at = now() - interval '36 days' WHERE build_id = '{kept.id}'")
+        self.assertEqual({self.symbolize(build).status for build in others[1:]}, {200})
+        self.server.settle()
+        self.assertEqual(self.server.sql(f"SELECT count(*) FROM debug_sets WHERE build_id = '{kept.id}'"), "0")
+
     def test_an_alt_file_is_fetched_by_its_id_and_served(self):
         build, alt = Build("gcc", "-g"), self.directory / "alt"
         run("dwz", "-m", alt, build.path, Build("gcc", "-g").path)
