@@ -32,11 +32,11 @@ enum {
 typedef struct {
     const Build *build;
     json_t *filter;
-    GArray *hours;                 /* BuildHour */
-    int64_t samples;               /* in those hours */
-    int64_t last_hour; /* of those that pass the filter; 0 if none does */
-    double heat;                   /* its samples in the line's average day */
-    double weight;                 /* of its sum */
+    GArray *hours;        /* BuildHour */
+    int64_t samples;      /* in those hours */
+    int64_t last_hour;    /* of those that pass the filter; 0 if none does */
+    double heat;          /* its samples in the line's average day */
+    double weight;        /* of its sum */
     int64_t retired_hour; /* last_hour, if that is before the line's last two days; else 0 */
     Sum *sum;
     HeldIndex *index;
@@ -163,7 +163,8 @@ static bool find_hours(Drafter *drafter, GError **error)
 static SumRequest request_for(const Drafter *drafter, const Part *part, const json_t *filter)
 {
     const DayWindow window = {drafter->first_hour, drafter->last_hour};
-    return (SumRequest){part->build->build_id, filter, part->hours, window, drafter->user, part->retired_hour, drafter->may_lag};
+    return (SumRequest){part->build->build_id, filter,          part->hours, window, drafter->user,
+                        part->retired_hour,    drafter->may_lag};
 }
 
 static void weigh_parts(Drafter *drafter)

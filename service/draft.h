@@ -26,7 +26,7 @@ typedef struct {
     GArray *unused;            /* Tally */
     json_t *builds;            /* [{"build_id", "release", "share"}] of those that went in */
     char *capped_host;         /* the host that was kept from dominating, or NULL */
-    bool is_lagging; /* it lacks batches whose roll-up will ask for another refresh */
+    bool is_lagging;           /* it lacks batches whose roll-up will ask for another refresh */
 } Draft;
 
 /* The Build values that a selector's release and build_id choose, newest first. */

@@ -111,10 +111,10 @@ static json_t *summarize(const Batch *batch, GBytes *encoded)
 {
     char id[2 * BATCH_ID_BYTES + 1];
     json_t *summary = json_pack(
-        "{s:s, s:I, s:I, s:s, s:s, s:s, s:I}", "id", sodium_bin2hex(id, sizeof id, batch->id, sizeof batch->id), "bytes",
-        (json_int_t)g_bytes_get_size(encoded), "taken", (json_int_t)((batch->start_ns / 2 + batch->end_ns / 2) / NS_PER_S),
-        "host", batch->host, "service", batch->service, "source", sample_source_name(batch->source), "samples",
-        (json_int_t)batch->samples_taken);
+        "{s:s, s:I, s:I, s:s, s:s, s:s, s:I}", "id", sodium_bin2hex(id, sizeof id, batch->id, sizeof batch->id),
+        "bytes", (json_int_t)g_bytes_get_size(encoded), "taken",
+        (json_int_t)((batch->start_ns / 2 + batch->end_ns / 2) / NS_PER_S), "host", batch->host, "service",
+        batch->service, "source", sample_source_name(batch->source), "samples", (json_int_t)batch->samples_taken);
     json_object_set_new(summary, "labels", labels_to_json(batch->labels));
     json_object_set_new(summary, "jobs", jobs_to_json(batch->jobs));
     json_object_set_new(summary, "dropped", tally_to_json(batch->dropped));

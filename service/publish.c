@@ -109,7 +109,8 @@ static Draft *draft_with_drift(const Publication *job, const json_t *selector, c
 {
     ModelReader reader = {job->service, latest};
     GThread *thread = g_thread_new("model", read_model, &reader);
-    Draft *draft = (job->is_background ? draft_make_from_roll_ups : draft_make)(job->service, job->name, job->flavor, selector, builds, error);
+    Draft *draft = (job->is_background ? draft_make_from_roll_ups : draft_make)(job->service, job->name, job->flavor,
+                                                                                selector, builds, error);
     g_autoptr(Profile) published = g_thread_join(thread);
     *drift = !latest->id || !draft || !draft->profile ? 0 : published ? profile_drift(published, draft->profile) : 1;
     return draft;

@@ -73,7 +73,8 @@ static GArray *plan_terms(const SumRequest *request, const Horizons *horizons)
     for (guint first = 0, end = 0; first < request->hours->len; first = end) {
         int64_t hour = hours[first].hour, start = hour * SECONDS_PER_HOUR;
         bool is_old = day_window_is_old(request->window, hour), has_any = false;
-        int64_t length = is_old ? SECONDS_PER_DAY : MAX(horizons_resolution(horizons, by_host, start), SECONDS_PER_HOUR);
+        int64_t length =
+            is_old ? SECONDS_PER_DAY : MAX(horizons_resolution(horizons, by_host, start), SECONDS_PER_HOUR);
         Term term = {.since = start / length * length, .until = start / length * length + length};
         for (; end < request->hours->len && hours[end].hour * SECONDS_PER_HOUR < term.until; end++) {
             term.digest ^= hours[end].digest;

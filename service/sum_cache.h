@@ -19,12 +19,13 @@ enum { WINDOW_DAYS = 35, SUM_MAX_THREADS = 4 };
 typedef struct {
     const char *build_id;
     const json_t *filter;
-    const GArray *hours;           /* the build's BuildHour within the window, oldest first */
-    DayWindow window; /* holds every hour that passes the filter */
-    const char *user;              /* tells apart those who sum this build over different windows */
-    /* For a retired build, its last hour; else 0. Its sum is on the scale of that day, and so stays the same as it fades. */
+    const GArray *hours; /* the build's BuildHour within the window, oldest first */
+    DayWindow window;    /* holds every hour that passes the filter */
+    const char *user;    /* tells apart those who sum this build over different windows */
+    /* For a retired build, its last hour; else 0. Its sum is on the scale of that day, and so stays the same as it
+     * fades. */
     int64_t retired_hour;
-    bool may_lag;                  /* as in history_read_counts, for the newest hour */
+    bool may_lag; /* as in history_read_counts, for the newest hour */
 } SumRequest;
 
 Sum *sum_cache_average_day(Service *service, const SumRequest *request, GError **error);

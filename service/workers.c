@@ -129,7 +129,8 @@ static void *keep_accounts(void *data)
     bool was_failing = false;
     for (; !service->stopping; pause_a_second(service)) {
         g_autoptr(GError) error = NULL;
-        bool is_failing = !service->is_outdated && !(ingest_catch_up(service, &error) && intake_watch_load(service, &error));
+        bool is_failing =
+            !service->is_outdated && !(ingest_catch_up(service, &error) && intake_watch_load(service, &error));
         if (is_failing && !was_failing)
             error_report(error);
         was_failing = is_failing;

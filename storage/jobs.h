@@ -12,9 +12,9 @@
 #define JOBS_INDEX_QUEUE "index"
 #define JOBS_CHORES_QUEUE "chores"
 
-#define JOB_REFRESH "refresh" /* subject: a name */
-#define JOB_FETCH "fetch"     /* subject: a build-id; the queue is the upstream */
-#define JOB_ROLL_UP_SERVICE "roll-up" /* subject: a stream */
+#define JOB_REFRESH "refresh"             /* subject: a name */
+#define JOB_FETCH "fetch"                 /* subject: a build-id; the queue is the upstream */
+#define JOB_ROLL_UP_SERVICE "roll-up"     /* subject: a stream */
 #define JOB_ROLL_UP_HOSTS "roll-up-hosts" /* subject: a shard */
 #define JOB_EXPIRE "expire"
 #define JOB_SWEEP "sweep"

@@ -204,7 +204,8 @@ static Contents *read_pieces(const Reader *reader, GError **error)
 static void widen_period(const Horizons *horizons, json_t *period, bool by_host)
 {
     int64_t since = json_int(period, "since"), until = json_int(period, "until");
-    int64_t before = horizons_resolution(horizons, by_host, since), after = horizons_resolution(horizons, by_host, until);
+    int64_t before = horizons_resolution(horizons, by_host, since),
+            after = horizons_resolution(horizons, by_host, until);
     if (since)
         json_object_set_new(period, "since", json_integer(since / before * before));
     if (until)

@@ -111,9 +111,8 @@ static uint8_t *choose_nodes(const Frames *frames, const BuildId *build, Arena *
     uint8_t *uses = arena_array(arena, message->n_node_parent + 1, sizeof *uses);
     for (size_t i = 0; i < message->n_node_parent; i++) {
         uint32_t frame = message->node_frame[i];
-        if (uses[i + 1 - message->node_parent[i]] ||
-            (message->frame_kind[frame] == FRAME_NATIVE &&
-             build_id_equal(&frames->ids[message->frame_owner[frame]], build)))
+        if (uses[i + 1 - message->node_parent[i]] || (message->frame_kind[frame] == FRAME_NATIVE &&
+                                                      build_id_equal(&frames->ids[message->frame_owner[frame]], build)))
             uses[i + 1] = NODE_WANTED;
     }
     for (size_t i = message->n_node_parent; i-- > 0;) {
@@ -161,7 +160,7 @@ bool stored_stacks_add(StackSum *sum, GBytes *bytes, const StackChoice *choice)
                            arena_array(arena, message->n_frame_kind, sizeof(uint32_t))};
     for (size_t i = 0; i < message->n_module_id; i++)
         build_id_from_bytes(&frames.ids[i], message->module_id[i].data, message->module_id[i].len, NULL);
-    stack_span_add(&sum->spans[SIDE_SELECTED],
-                   (StackSpan){add_nodes(sum, &frames, choice, arena), message->dropped, message->start_s, message->end_s});
+    stack_span_add(&sum->spans[SIDE_SELECTED], (StackSpan){add_nodes(sum, &frames, choice, arena), message->dropped,
+                                                           message->start_s, message->end_s});
     return true;
 }

@@ -14,8 +14,8 @@ typedef struct {
 void stack_span_add(StackSpan *span, StackSpan other);
 
 typedef struct {
-    Stacks *frames; /* only its modules and frames are used */
-    Tree tree;      /* its labels index those frames */
+    Stacks *frames;  /* only its modules and frames are used */
+    Tree tree;       /* its labels index those frames */
     GArray *samples; /* behind stack_sum_samples */
     StackSpan spans[SIDES];
 } StackSum;

@@ -53,13 +53,19 @@ static void upload(Stream *stream, CURL *curl, int64_t number)
     int64_t host = number % json_int(plan, "hosts"), round = number / json_int(plan, "hosts");
     int64_t rank = host / (int64_t)json_array_size(services), step_s = json_int(plan, "step_s");
     /* With a step, each batch stands for that long a stretch of the past. */
-    int64_t end_s = step_s ? json_int(plan, "start_s") + round * step_s + rank % (step_s / WINDOW_S) * WINDOW_S + WINDOW_S
-                           : g_get_real_time() / G_USEC_PER_SEC;
+    int64_t end_s = step_s
+                        ? json_int(plan, "start_s") + round * step_s + rank % (step_s / WINDOW_S) * WINDOW_S + WINDOW_S
+                        : g_get_real_time() / G_USEC_PER_SEC;
     g_autofree char *name = g_strdup_printf("host%" G_GINT64_FORMAT, host);
     g_autofree char *zone = g_strdup_printf("zone%" G_GINT64_FORMAT, rank / 7 % ZONES);
     const json_t *service = pick(services, host);
-    const Disguise disguise = {name, json_text(service, "name"), zone, pick(json_object_get(service, "releases"), rank),
-                               end_s - WINDOW_S, end_s, (unsigned)MAX(step_s / WINDOW_S, 1)};
+    const Disguise disguise = {name,
+                               json_text(service, "name"),
+                               zone,
+                               pick(json_object_get(service, "releases"), rank),
+                               end_s - WINDOW_S,
+                               end_s,
+                               (unsigned)MAX(step_s / WINDOW_S, 1)};
     Sent sent;
     g_autoptr(GBytes) batch = replay_batch(stream->replay, &disguise, (uint64_t)number + 1, &sent);
     stream->sizes[number] = (int64_t)g_bytes_get_size(batch);
@@ -127,9 +133,10 @@ static json_t *take_numbers(int64_t *numbers, int64_t count)
 
 static json_t *finish(Stream *stream)
 {
-    return json_pack("{s:o, s:o, s:I, s:I, s:I, s:I}", "latencies_us", take_numbers(stream->latencies_us, stream->count),
-                     "sizes", take_numbers(stream->sizes, stream->count), "refused", (json_int_t)stream->refused,
-                     "failed", (json_int_t)stream->failed, "samples", (json_int_t)stream->samples, "stack_samples",
+    return json_pack("{s:o, s:o, s:I, s:I, s:I, s:I}", "latencies_us",
+                     take_numbers(stream->latencies_us, stream->count), "sizes",
+                     take_numbers(stream->sizes, stream->count), "refused", (json_int_t)stream->refused, "failed",
+                     (json_int_t)stream->failed, "samples", (json_int_t)stream->samples, "stack_samples",
                      (json_int_t)stream->stack_samples);
 }
 

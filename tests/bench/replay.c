@@ -168,6 +168,6 @@ GBytes *replay_batch(Replay *replay, const Disguise *disguise, uint64_t seed, Se
     g_autoptr(GBytes) packed = pack(window, disguise, &state, sent);
     size_t size = g_bytes_get_size(packed), room = ZSTD_compressBound(size);
     void *frame = g_malloc(room);
-    return g_bytes_new_take(frame,
-                            ZSTD_compress2(g_private_get(&contexts), frame, room, g_bytes_get_data(packed, NULL), size));
+    return g_bytes_new_take(
+        frame, ZSTD_compress2(g_private_get(&contexts), frame, room, g_bytes_get_data(packed, NULL), size));
 }
