@@ -1,0 +1,10 @@
+import javax.tools.ToolProvider;
+
+/** Runs javac with its arguments for ever, as a build server does, and prints a line after each time. */
+public class CompileLoop {
+    public static void main(String[] arguments) {
+        while (ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments) == 0)
+            System.out.println("compiled");
+        System.exit(1);
+    }
+}
