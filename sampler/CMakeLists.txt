@@ -19,6 +19,7 @@ anneal_layer(sampler
         runtimes/hotspot/frames.c
         runtimes/hotspot/hotspot.c
         runtimes/hotspot/layout.c
+        runtimes/hotspot/memory.c
         runtimes/hotspot/method.c
         runtimes/hotspot/nmethod.c
         runtimes/hotspot/streams.c

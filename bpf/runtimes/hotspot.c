@@ -13,7 +13,7 @@ INLINE u64 follow_segment_map(Unwinder *u, u64 pc)
     for (int i = 1; i < HOTSPOT_MAX_HEAPS; i++)
         heap = pc - jvm->heaps[i].start < jvm->heaps[i].size ? &jvm->heaps[i] : heap;
     u64 segment = (pc - heap->start) >> jvm->segment_shift;
-    for (int hops = 0; hops < MAX_HOPS && runtime_read(u, heap->segment_map + segment, 1); hops++) {
+    for (int hops = 0; hops < MAX_HOPS && read_code_cache(u, heap->segment_map + segment, 1); hops++) {
         u8 back = u->runtime.read.bytes[0];
         if (!back)
             return heap->start + (segment << jvm->segment_shift) + jvm->block_size;
@@ -37,7 +37,7 @@ GLOBAL int hotspot_find_blob(Unwinder *u)
     const HotSpotFacts *jvm = JVM(u);
     HotSpotBlob *blob = &JVM_STATE(u)->blob;
     blob->address = follow_segment_map(u, u->reg[DWARF_RIP]);
-    if (!blob->address || !runtime_read(u, blob->address, jvm->blob_front_size))
+    if (!blob->address || !read_code_cache(u, blob->address, jvm->blob_front_size))
         return false;
     blob->size = READ_FIELD(u32, u, jvm->blob_size);
     blob->name = READ_FIELD(u64, u, jvm->blob_name);

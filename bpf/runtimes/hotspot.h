@@ -29,6 +29,13 @@ int hotspot_step_interpreted(Unwinder *u);
 int hotspot_step_compiled(Unwinder *u);
 int hotspot_step_stub(Unwinder *u);
 
+/* Like runtime_read, but quicker. It is for the code cache and its maps, which are no device's memory. */
+INLINE bool read_code_cache(Unwinder *u, u64 address, u32 size)
+{
+    u64 checked = wrap(size, 2 * (u64)RUNTIME_READ_BYTES);
+    return checked <= RUNTIME_READ_BYTES && thread_read(u->runtime.read.bytes, checked, address);
+}
+
 INLINE bool is_generated(const HotSpotFacts *jvm, u64 address)
 {
     bool found = false;

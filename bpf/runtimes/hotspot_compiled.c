@@ -40,7 +40,7 @@ INLINE u32 opcode_at(Unwinder *u, u64 offset)
 INLINE FrameStage prologue_stage(Unwinder *u)
 {
     u64 start = JVM_STATE(u)->blob.frame_complete - PROLOGUE_BYTES;
-    if (u->reg[DWARF_RIP] < start || !runtime_read(u, start, PROLOGUE_BYTES))
+    if (u->reg[DWARF_RIP] < start || !read_code_cache(u, start, PROLOGUE_BYTES))
         return FRAME_ABSENT;
     u64 at = u->reg[DWARF_RIP] - start, sub = PROLOGUE_BYTES - 4;
     while (sub && opcode_at(u, sub) != SUB_RSP_8 && opcode_at(u, sub) != SUB_RSP_32)
@@ -57,9 +57,9 @@ INLINE FrameStage epilogue_stage(Unwinder *u)
 {
     /* After a method's code come stubs, by which the calls that it has made reach the interpreter. */
     u64 blob = JVM_STATE(u)->blob.address;
-    if (runtime_read(u, blob + JVM(u)->stubs, sizeof(u32)) && u->reg[DWARF_RIP] >= blob + READ_FIELD(u32, u, 0))
+    if (read_code_cache(u, blob + JVM(u)->stubs, sizeof(u32)) && u->reg[DWARF_RIP] >= blob + READ_FIELD(u32, u, 0))
         return FRAME_ABSENT;
-    if (!runtime_read(u, u->reg[DWARF_RIP] - 1, WORD))
+    if (!read_code_cache(u, u->reg[DWARF_RIP] - 1, WORD))
         return FRAME_WHOLE;
     u8 previous = byte_at(u, 0), first = byte_at(u, 1);
     u32 opcode = opcode_at(u, 1);
@@ -77,7 +77,7 @@ INLINE FrameStage epilogue_stage(Unwinder *u)
 /* Code may push arguments or live registers around a call to the JVM. This is how many bytes it is about to pop. */
 INLINE u32 pushed_bytes(Unwinder *u)
 {
-    if (!runtime_read(u, u->reg[DWARF_RIP], PROLOGUE_BYTES))
+    if (!read_code_cache(u, u->reg[DWARF_RIP], PROLOGUE_BYTES))
         return 0;
     u64 at = opcode_at(u, 0) == VZEROUPPER ? 3 : 0;
     u32 padding = opcode_at(u, at) == ADD_RSP_8 ? byte_at(u, at + 3) : 0, pops = 0;
@@ -97,7 +97,7 @@ INLINE u64 original_pc(Unwinder *u, u64 sp)
     u64 pc = u->reg[DWARF_RIP];
     if (u->is_exact || (pc != blob->deopt_handler && pc != blob->deopt_mh_handler))
         return pc;
-    return runtime_read(u, blob->address + JVM(u)->original_pc, sizeof(u32)) &&
+    return read_code_cache(u, blob->address + JVM(u)->original_pc, sizeof(u32)) &&
                    unwind_read(u, sp + READ_FIELD(u32, u, 0))
                ? u->word
                : 0;
@@ -119,7 +119,7 @@ GLOBAL int hotspot_step_compiled(Unwinder *u)
         sp += pushed_bytes(u);
 
     u64 pc = original_pc(u, sp) - !u->is_exact;
-    if (pc - blob->address >= blob->size || !runtime_read(u, blob->address + JVM(u)->compile_id, sizeof(u32)))
+    if (pc - blob->address >= blob->size || !read_code_cache(u, blob->address + JVM(u)->compile_id, sizeof(u32)))
         return WALK_UNREADABLE;
     u32 offset = stage == FRAME_WHOLE && !in_prologue ? pc - blob->code : HOTSPOT_OWN_CODE;
     /* In a stub, the return address is of this same frame. */

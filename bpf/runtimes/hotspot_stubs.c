@@ -8,7 +8,7 @@ enum { MAX_PUSHES = 24, MAX_ADAPTER_BYTES = 128, MAX_ENTRY_FRAME_BYTES = 1024 };
 
 INLINE bool holds_return_from_blob(Unwinder *u, u64 place)
 {
-    if (!holds_return_address(u, place) || !runtime_read(u, u->word - FAR_CALL_BYTES, FAR_CALL_BYTES))
+    if (!holds_return_address(u, place) || !read_code_cache(u, u->word - FAR_CALL_BYTES, FAR_CALL_BYTES))
         return false;
     u64 target = 0;
     if (READ_FIELD(u16, u, 0) == MOV_R10 && READ_FIELD(u32, u, FAR_CALL_BYTES - 4) >> 8 == CALL_R10)

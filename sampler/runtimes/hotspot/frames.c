@@ -90,7 +90,7 @@ static const JavaMethod *find_method(JavaFrames *frames, uint64_t address, uint6
     KnownMethod *known = g_hash_table_lookup(frames->methods, &address);
     if (known && known->checked_ns >= since_ns)
         return known->method;
-    uint64_t now_ns = g_get_monotonic_time() * 1000;
+    uint64_t now_ns = jvm_memory_forget_before(frames->jvm->memory, since_ns);
     if (known && java_method_is_at(known->method, frames->jvm, address)) {
         known->checked_ns = now_ns;
         return known->method;
@@ -154,6 +154,7 @@ static unsigned read_stub(JavaFrames *frames, uint64_t address, Name *names)
 static const KnownFrame *read_frame(JavaFrames *frames, const RuntimeFrame *frame)
 {
     Name names[NMETHOD_MAX_SCOPES];
+    jvm_memory_forget_before(frames->jvm->memory, frame->time_ns);
     uint64_t kind = frame->detail >> 48, address = frame->detail & HOTSPOT_ADDRESS_MASK;
     unsigned count = kind == HOTSPOT_INTERPRETED ? read_interpreted(frames, address, frame, names)
                      : kind == HOTSPOT_COMPILED  ? read_compiled(frames, address, frame, names)

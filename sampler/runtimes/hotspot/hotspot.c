@@ -42,10 +42,12 @@ static void *attach(Process *process, RuntimeFacts *facts, GError **error)
         error_set(error, ANNEAL_ERROR_DENIED, NULL, "a JVM's libjvm.so could not be opened");
         return NULL;
     }
-    Jvm jvm = {.read = read_process, .source = process};
     g_autoptr(Elf) elf = elf_file_from_fd(fd, error);
-    if (!elf || !jvm_learn_layout(&jvm, find_symbol, &(Library){elf, library->start}, error))
+    Jvm jvm = {.memory = jvm_memory_new(read_process, process)};
+    if (!elf || !jvm_learn_layout(&jvm, find_symbol, &(Library){elf, library->start}, error)) {
+        jvm_memory_free(jvm.memory);
         return NULL;
+    }
     jvm.facts.young_until_ns = g_get_monotonic_time() * 1000 + YOUTH_NS;
     *RUNTIME_OVERLAY(HotSpotFacts, facts->words) = jvm.facts;
     Attached *attached = g_new(Attached, 1);
@@ -70,6 +72,7 @@ static void detach(void *data)
 {
     Attached *attached = data;
     java_frames_free(attached->frames);
+    jvm_memory_free(attached->jvm.memory);
     g_free(attached);
     attached_count--;
 }

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <bpf_runtimes/hotspot_shared.h>
-#include <stdint.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "sampler/runtimes/hotspot/memory.h"
 
 /* No type that is read whole is larger, and every offset of a field leaves room for a word below it. */
 enum { JVM_MAX_TYPE_BYTES = 512 };
 
-/* Reads all or nothing. */
-typedef bool JvmReader(void *source, uint64_t address, void *to, size_t size);
-
 typedef struct {
-    JvmReader *read;
-    void *source;
+    JvmMemory *memory;
     uint32_t version;
     HotSpotFacts facts;
 
@@ -29,7 +24,7 @@ typedef struct {
 
 static inline bool jvm_read(const Jvm *jvm, uint64_t address, void *to, size_t size)
 {
-    return jvm->read(jvm->source, address, to, size);
+    return jvm_memory_read(jvm->memory, address, to, size);
 }
 
 static inline bool jvm_read_word(const Jvm *jvm, uint64_t address, uint64_t *word)

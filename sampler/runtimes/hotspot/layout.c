@@ -147,7 +147,6 @@ static bool learn_interpreter(Learning *learning)
     uint64_t queue = fetch(learning, 0, "AbstractInterpreter::_code", 8);
     facts->interpreter = fetch(learning, queue, "StubQueue::_stub_buffer", 8);
     facts->interpreter_size = fetch(learning, queue, "StubQueue::_queue_end", 4);
-    facts->call_stub_return = fetch(learning, 0, "StubRoutines::_call_stub_return_address", 8);
     uint64_t unused = fetch(learning, queue, "StubQueue::_buffer_limit", 4) - facts->interpreter_size;
     return facts->interpreter_size && unused < MAX_UNUSED_INTERPRETER_BYTES;
 }
@@ -168,6 +167,9 @@ bool jvm_learn_layout(Jvm *jvm, JvmSymbolFinder *find, void *data, GError **erro
                           jvm->version);
     learn_members(&learning);
     bool has_started = learn_interpreter(&learning);
+    /* The rest must not be from before it had started. */
+    jvm_memory_forget_before(jvm->memory, g_get_monotonic_time() * 1000);
+    jvm->facts.call_stub_return = fetch(&learning, 0, "StubRoutines::_call_stub_return_address", 8);
     learn_heaps(&learning);
     if (learning.unusable)
         return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "this build of HotSpot %u has an unknown layout, at %s",

@@ -2,7 +2,7 @@
 
 #include "sampler/runtimes/hotspot/streams.h"
 
-enum { HAS_LINES = 1, MAX_LINES_BYTES = 1 << 16, MAX_NAME_BYTES = 400, PAGE_BYTES = 4096 };
+enum { HAS_LINES = 1, MAX_LINES_BYTES = 1 << 16, MAX_NAME_BYTES = 400 };
 
 typedef struct {
     HotSpotSymbol identity;
@@ -17,24 +17,18 @@ typedef struct {
     uint64_t fingerprint;
 } Identity;
 
-/* place holds the Symbol's address. Its text comes in the same read as its first word, unless it crosses a page. */
+/* place holds the Symbol's address. */
 static bool read_symbol(const Jvm *jvm, uint64_t place, Symbol *symbol)
 {
-    JvmObject object = {0};
-    uint64_t address;
-    if (!jvm_read_word(jvm, place, &address))
+    uint64_t address, first_word;
+    uint16_t length;
+    if (!jvm_read_word(jvm, place, &address) || !jvm_read_word(jvm, address, &first_word) ||
+        !jvm_read(jvm, address + jvm->symbol_length, &length, sizeof length))
         return false;
-    size_t size = MIN(sizeof object, PAGE_BYTES - address % PAGE_BYTES);
-    if (!jvm_read(jvm, address, &object, size))
-        return false;
-    size_t length = jvm_field(&object, jvm->symbol_length, 2);
-    length = MIN(length, MIN(MAX_NAME_BYTES, sizeof object - jvm->symbol_body));
-    if (jvm->symbol_body + length > size && !jvm_read(jvm, address, &object, jvm->symbol_body + length))
-        return false;
-    symbol->identity = (HotSpotSymbol){address, jvm_field(&object, 0, 8)};
-    memcpy(symbol->text, object.bytes + jvm->symbol_body, length);
+    symbol->identity = (HotSpotSymbol){address, first_word};
+    length = MIN(length, MAX_NAME_BYTES);
     symbol->text[length] = '\0';
-    return length > 0;
+    return length && jvm_read(jvm, address + jvm->symbol_body, symbol->text, length);
 }
 
 static bool read_constant(const Jvm *jvm, const Identity *identity, uint64_t index, Symbol *symbol)

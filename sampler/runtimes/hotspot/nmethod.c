@@ -2,7 +2,7 @@
 
 #include "sampler/runtimes/hotspot/streams.h"
 
-enum { WINDOW_BYTES = 2048, MAX_SCOPE_BYTES = 25, NONE = 0 };
+enum { MAX_SCOPE_BYTES = 25, NONE = 0 };
 
 static void find_tables(const Jvm *jvm, const JvmObject *header, NMethod *nmethod)
 {
@@ -20,11 +20,12 @@ static void find_tables(const Jvm *jvm, const JvmObject *header, NMethod *nmetho
     }
 }
 
-bool nmethod_read(const Jvm *jvm, uint64_t address, uint32_t compile_id, NMethod *nmethod)
+static bool read_header(const Jvm *jvm, bool anew, uint64_t address, uint32_t compile_id, NMethod *nmethod)
 {
     const HotSpotFacts *facts = &jvm->facts;
     JvmObject block = {0}, header = {0};
-    if (!jvm_read(jvm, address - facts->block_size, &block, facts->block_size + facts->nmethod_size))
+    if (!(anew ? jvm_memory_read_anew : jvm_memory_read)(jvm->memory, address - facts->block_size, &block,
+                                                        facts->block_size + facts->nmethod_size))
         return false;
     memcpy(&header, block.bytes + facts->block_size, facts->nmethod_size);
     *nmethod = (NMethod){.address = address, .compile_id = compile_id, .method = jvm_field(&header, jvm->method, 8)};
@@ -34,24 +35,15 @@ bool nmethod_read(const Jvm *jvm, uint64_t address, uint32_t compile_id, NMethod
            jvm_field(&header, facts->compile_id, 4) == compile_id;
 }
 
+bool nmethod_read(const Jvm *jvm, uint64_t address, uint32_t compile_id, NMethod *nmethod)
+{
+    return read_header(jvm, false, address, compile_id, nmethod);
+}
+
 bool nmethod_is_unchanged(const Jvm *jvm, const NMethod *nmethod)
 {
     NMethod now;
-    return nmethod_read(jvm, nmethod->address, nmethod->compile_id, &now) && memcmp(&now, nmethod, sizeof now) == 0;
-}
-
-/* The part of a table that was last read. A read costs much the same for all of it as for one row. */
-typedef struct {
-    const Jvm *jvm;
-    JvmRange table, held;
-    uint8_t bytes[WINDOW_BYTES];
-} Window;
-
-static void window_begin(Window *window, const Jvm *jvm, JvmRange table)
-{
-    window->jvm = jvm;
-    window->table = table;
-    window->held = (JvmRange){0};
+    return read_header(jvm, true, nmethod->address, nmethod->compile_id, &now) && memcmp(&now, nmethod, sizeof now) == 0;
 }
 
 static uint64_t range_size(JvmRange range)
@@ -59,28 +51,15 @@ static uint64_t range_size(JvmRange range)
     return range.end > range.start ? MIN(range.end - range.start, UINT32_MAX) : 0;
 }
 
-/* The size bytes from that offset in the table, or as many as it has. */
-static Cursor window_at(Window *window, uint64_t offset, size_t size)
+static bool read_within(const Jvm *jvm, JvmRange table, uint64_t offset, void *to, size_t size)
 {
-    uint64_t table_size = range_size(window->table);
-    if (offset >= table_size)
-        return cursor_new(window->bytes, 0);
-    uint64_t end = MIN(offset + size, table_size);
-    if (offset < window->held.start || end > window->held.end) {
-        uint64_t last = MIN(table_size, MAX(offset + WINDOW_BYTES / 2, WINDOW_BYTES));
-        window->held = (JvmRange){last - MIN(last, WINDOW_BYTES), last};
-        if (!jvm_read(window->jvm, window->table.start + window->held.start, window->bytes, range_size(window->held))) {
-            window->held = (JvmRange){0};
-            return cursor_new(window->bytes, 0);
-        }
-    }
-    return cursor_new(window->bytes + offset - window->held.start, end - offset);
+    return offset < range_size(table) && size <= range_size(table) - offset &&
+           jvm_read(jvm, table.start + offset, to, size);
 }
 
-static bool read_pc_field(Window *pcs, uint64_t row, uint32_t field, uint32_t *value)
+static bool read_pc_field(const Jvm *jvm, const NMethod *nmethod, uint64_t row, uint32_t field, uint32_t *value)
 {
-    Cursor cur = window_at(pcs, row * pcs->jvm->pc_desc_size + field, sizeof *value);
-    return cursor_u32(&cur, value, NULL);
+    return read_within(jvm, nmethod->pcs, row * jvm->pc_desc_size + field, value, sizeof *value);
 }
 
 /* What the compiler recorded for one place in the code. */
@@ -92,18 +71,22 @@ typedef struct {
     } scopes[NMETHOD_MAX_SCOPES];              /* the innermost first */
 } Chain;
 
-static bool read_chain(Window *pcs, Window *stream, uint64_t row, Chain *chain)
+static bool read_chain(const Jvm *jvm, const NMethod *nmethod, uint64_t row, Chain *chain)
 {
     enum { CALLER, METHOD, BYTECODE, LOCALS, OPERANDS, NUMBERS };
     uint32_t scope[NUMBERS];
     chain->count = 0;
     chain->is_safepoint = false;
-    if (!read_pc_field(pcs, row, pcs->jvm->pc_scope, &scope[CALLER]))
+    if (!read_pc_field(jvm, nmethod, row, jvm->pc_scope, &scope[CALLER]))
         return false;
     for (; scope[CALLER] != NONE && chain->count < NMETHOD_MAX_SCOPES; chain->count++) {
-        Cursor cur = window_at(stream, scope[CALLER], MAX_SCOPE_BYTES);
+        uint8_t bytes[MAX_SCOPE_BYTES];
+        size_t size = MIN(sizeof bytes, range_size(nmethod->scopes) - scope[CALLER]);
+        if (!read_within(jvm, nmethod->scopes, scope[CALLER], bytes, size))
+            return false;
+        Cursor cur = cursor_new(bytes, size);
         for (int i = 0; i < NUMBERS; i++) {
-            if (!jvm_stream_number(&cur, pcs->jvm->version, &scope[i]))
+            if (!jvm_stream_number(&cur, jvm->version, &scope[i]))
                 return false;
         }
         chain->scopes[chain->count].method_place = scope[METHOD];
@@ -129,37 +112,34 @@ static unsigned common_depth(const Chain *a, const Chain *b)
 }
 
 /* Finds the first row past the offset, and where that is. The rows are sorted, from one at -1 to one past the end. */
-static bool find_row(Window *pcs, uint32_t offset, uint64_t *row, uint32_t *described)
+static bool find_row(const Jvm *jvm, const NMethod *nmethod, uint32_t offset, uint64_t *row, uint32_t *described)
 {
     *row = 0;
-    for (uint64_t high = range_size(pcs->table) / pcs->jvm->pc_desc_size; *row < high;) {
+    for (uint64_t high = range_size(nmethod->pcs) / jvm->pc_desc_size; *row < high;) {
         uint64_t middle = (*row + high) / 2;
-        if (!read_pc_field(pcs, middle, pcs->jvm->pc_offset, described))
+        if (!read_pc_field(jvm, nmethod, middle, jvm->pc_offset, described))
             return false;
         if ((int32_t)*described > (int64_t)offset)
             high = middle;
         else
             *row = middle + 1;
     }
-    return *row > 0 && read_pc_field(pcs, *row, pcs->jvm->pc_offset, described);
+    return *row > 0 && read_pc_field(jvm, nmethod, *row, jvm->pc_offset, described);
 }
 
 /* Fills the chain, and says how many of its outermost scopes hold at the offset. Unless the JVM was told otherwise, it
  * describes only calls and safepoints. Code between two of those is known to be only in what they have in common. */
 static bool find_chain(const Jvm *jvm, const NMethod *nmethod, uint32_t offset, Chain *next, unsigned *depth)
 {
-    Window pcs, stream;
-    window_begin(&pcs, jvm, nmethod->pcs);
-    window_begin(&stream, jvm, nmethod->scopes);
     uint64_t row;
     uint32_t described;
-    if (!find_row(&pcs, offset, &row, &described) || !read_chain(&pcs, &stream, row, next))
+    if (!find_row(jvm, nmethod, offset, &row, &described) || !read_chain(jvm, nmethod, row, next))
         return false;
     *depth = next->count;
     if (described == offset + 1 || !next->is_safepoint || next->count == 1)
         return true;
     Chain previous;
-    if (!read_chain(&pcs, &stream, row - 1, &previous))
+    if (!read_chain(jvm, nmethod, row - 1, &previous))
         return false;
     if (previous.is_safepoint || !previous.count)
         *depth = MAX(common_depth(&previous, next), 1);
@@ -177,12 +157,9 @@ unsigned nmethod_scopes(const Jvm *jvm, const NMethod *nmethod, uint32_t offset,
         scopes[0] = (Scope){nmethod->method, 0};
         return 1;
     }
-    Window metadata;
-    window_begin(&metadata, jvm, nmethod->metadata);
     for (unsigned i = 0, from = chain.count - depth; i < depth; i++, from++) {
         uint64_t place = chain.scopes[from].method_place - 1;
-        Cursor cur = window_at(&metadata, place * sizeof(uint64_t), sizeof(uint64_t));
-        if (!cursor_u64(&cur, &scopes[i].method, NULL))
+        if (!read_within(jvm, nmethod->metadata, place * sizeof(uint64_t), &scopes[i].method, sizeof(uint64_t)))
             return 0;
         scopes[i].bytecode_index = MAX(chain.scopes[from].bytecode_place, 1) - 1;
     }

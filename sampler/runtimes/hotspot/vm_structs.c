@@ -8,7 +8,6 @@ typedef struct {
     void *data;
     const char *const *types;
     GHashTable *values;
-    uint64_t type_address; /* a type's entries come together, and share its name */
     char type[MAX_NAME_BYTES];
 } Reader;
 
@@ -45,9 +44,7 @@ static bool next_entry(Reader *reader, Table *table)
         uint64_t type = jvm_field(&table->entry, table->type_column, 8);
         if (!type)
             break;
-        if (type != reader->type_address)
-            read_name(reader->jvm, type, reader->type);
-        reader->type_address = type;
+        read_name(reader->jvm, type, reader->type);
         if (g_strv_contains(reader->types, reader->type))
             return true;
     }
