@@ -5,7 +5,7 @@
 #include "hotspot_shared.h"
 #include "runtime.h"
 
-enum { WORD = sizeof(u64), DWARF_RAX = 0, DWARF_R13 = 13 };
+enum { WORD = 8, TWO_WORDS = 16, DWARF_RAX = 0, DWARF_R13 = 13 };
 
 /* The piece of the code cache that the frame is in. */
 typedef struct {
@@ -34,6 +34,19 @@ INLINE bool read_code_cache(Unwinder *u, u64 address, u32 size)
 {
     u64 checked = wrap(size, 2 * (u64)RUNTIME_READ_BYTES);
     return checked <= RUNTIME_READ_BYTES && thread_read(u->runtime.read.bytes, checked, address);
+}
+
+INLINE u8 byte_at(Unwinder *u, u64 offset)
+{
+    return READ_FIELD(u8, u, offset);
+}
+
+/* Instructions are told by their first three bytes, the first lowest. */
+enum { SUB_RSP_8 = 0xec8348, SUB_RSP_32 = 0xec8148 };
+
+INLINE u32 opcode_at(Unwinder *u, u64 offset)
+{
+    return READ_FIELD(u32, u, offset) & 0xffffff;
 }
 
 INLINE bool is_generated(const HotSpotFacts *jvm, u64 address)

@@ -11,10 +11,7 @@
 typedef enum { FRAME_WHOLE, FRAME_RBP_UNSAVED, FRAME_ONLY_RBP, FRAME_ABSENT } FrameStage;
 
 enum { PUSH_RBP = 0x55, POP_FIRST = 0x58, POP_RBP = 0x5d, RET = 0xc3, LEAVE = 0xc9, JMP = 0xe9, REX_B = 0x41 };
-/* Instructions by their first three bytes, the first lowest. */
 enum {
-    SUB_RSP_8 = 0xec8348,
-    SUB_RSP_32 = 0xec8148,
     ADD_RSP_8 = 0xc48348,
     MOV_RBP_RSP = 0xec8b48,
     STORE_RBP_8 = 0x6c8948,
@@ -26,16 +23,6 @@ enum {
     VZEROUPPER = 0x77f8c5,
 };
 enum { PROLOGUE_BYTES = 64, MAX_POPS = 16, STACK_ALIGNMENT = 16 };
-
-INLINE u8 byte_at(Unwinder *u, u64 offset)
-{
-    return READ_FIELD(u8, u, offset);
-}
-
-INLINE u32 opcode_at(Unwinder *u, u64 offset)
-{
-    return READ_FIELD(u32, u, offset) & 0xffffff;
-}
 
 INLINE FrameStage prologue_stage(Unwinder *u)
 {
@@ -129,10 +116,10 @@ GLOBAL int hotspot_step_compiled(Unwinder *u)
                         (u64)READ_FIELD(u32, u, 0) << 32 | offset))
         return WALK_TOO_DEEP;
 
-    u64 caller_sp = sp + (stage == FRAME_ABSENT ? WORD : stage == FRAME_ONLY_RBP ? 2 * (s64)WORD : blob->frame_size);
+    u64 caller_sp = sp + (stage == FRAME_ABSENT ? WORD : stage == FRAME_ONLY_RBP ? TWO_WORDS : blob->frame_size);
     if (stage == FRAME_WHOLE && sp % STACK_ALIGNMENT)
         return WALK_NO_RULE;
     if (stage == FRAME_ABSENT || stage == FRAME_RBP_UNSAVED)
         return return_keeping_rbp(u, caller_sp - WORD, caller_sp);
-    return return_restoring_rbp(u, caller_sp - 2 * (u64)WORD, caller_sp);
+    return return_restoring_rbp(u, caller_sp - TWO_WORDS, caller_sp);
 }
