@@ -1,5 +1,6 @@
 anneal_fuzzer(fuzz_batch.c USES wire)
 anneal_fuzzer(fuzz_unwind.c USES sampler)
+anneal_fuzzer(fuzz_hotspot.c USES sampler)
 anneal_fuzzer(fuzz_python.c USES sampler)
 
 if(ANNEAL_SANITIZE)

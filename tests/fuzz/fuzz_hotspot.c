@@ -1,5 +1,5 @@
-/* The tables of types are those of a real libjvm, which the input damages. The JVM's other memory is the input, repeated
- * so that every pointer leads somewhere, with just enough of an nmethod planted in it to be believed. */
+/* The tables of types are those of a real libjvm, which the input damages. The JVM's other memory is the input,
+ * repeated so that every pointer leads somewhere, with just enough of an nmethod planted in it to be believed. */
 #include <dlfcn.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -62,11 +62,11 @@ static void plant_nmethod(const Jvm *jvm, uint8_t *image, bool with_tables)
     plant(image, NMETHOD + jvm->method, IMAGE_BYTES + METHOD, 8);
     plant(image, METADATA, IMAGE_BYTES + METHOD, 8);
     if (with_tables) {
-    /* In this order, as in the JVM: metadata, scopes, and then the rows. */
-    plant(image, NMETHOD + jvm->metadata, IMAGE_BYTES + METADATA - NMETHOD, 4);
-    plant(image, NMETHOD + jvm->scopes, 2 * IMAGE_BYTES + SCOPES, 8);
-    plant(image, NMETHOD + jvm->pcs, 3 * IMAGE_BYTES + PCS - NMETHOD, 4);
-    plant(image, NMETHOD + jvm->dependencies, 3 * IMAGE_BYTES + SCOPES - NMETHOD, 4);
+        /* In this order, as in the JVM: metadata, scopes, and then the rows. */
+        plant(image, NMETHOD + jvm->metadata, IMAGE_BYTES + METADATA - NMETHOD, 4);
+        plant(image, NMETHOD + jvm->scopes, 2 * IMAGE_BYTES + SCOPES, 8);
+        plant(image, NMETHOD + jvm->pcs, 3 * IMAGE_BYTES + PCS - NMETHOD, 4);
+        plant(image, NMETHOD + jvm->dependencies, 3 * IMAGE_BYTES + SCOPES - NMETHOD, 4);
     }
     plant(image, NMETHOD + jvm->facts.compile_id, COMPILE_ID, 4);
 }

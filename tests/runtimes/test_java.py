@@ -2,19 +2,16 @@
 
 import contextlib
 import itertools
-import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 import unittest
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "sampler"))
-
 from harness import SAMPLER, run
+from runtime_case import RuntimeCase
 from server import wait_until
 from stack_file import COMPLETE, NOT_LOADED, Native, Source, names, read_batches, stacks_of, total
 
@@ -88,13 +85,12 @@ def is_main(task: Path) -> bool:
     return False
 
 
-@unittest.skipUnless(os.geteuid() == 0, "loading BPF programs needs root")
-class JavaCase(unittest.TestCase):
+class JavaCase(RuntimeCase):
     jdk = DEBIAN_JDK
 
     @classmethod
     def setUpClass(cls):
-        cls.directory = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        super().setUpClass()
         cls.library, cls.signal = cls.directory / "libsubject.so", cls.directory / "signal"
         run(DEBIAN_JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", cls.directory, *PROGRAMS.glob("*.java"))
         includes = (f"-I{DEBIAN_JDK}/include", f"-I{DEBIAN_JDK}/include/linux")
@@ -209,7 +205,7 @@ class Java(JavaCase):
         with self.start("Subject", env={"CLAIMED_VERSION": "31"}) as jvm, self.sampling(jvm):
             jvm.let_run(0.5)
         self.assertIn("HotSpot 31 is not supported", self.log)
-        self.assertIn("HotSpot 31 is not supported", str(self.batches[-1].message["notices"]))
+        self.assertIn("HotSpot 31 is not supported", str(self.batches[-1].notices))
         stacks = stacks_of(self.batches)
         self.assertEqual([stack for stack in stacks if java_frames(stack)], [])
         self.assertTrue(any("touch_page" in names(stack, self.library) for stack in stacks))

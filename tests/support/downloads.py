@@ -2,6 +2,7 @@
 
 import fcntl
 import shutil
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,3 +75,15 @@ def debian_kernel() -> Path:
     """The root of the debug package of Debian's current cloud kernel: vmlinux and the modules."""
     needs = run("apt-cache", "depends", "linux-image-cloud-amd64-dbg").stdout
     return debian_package(needs.split("Depends:")[1].split()[0])
+
+
+def javac_arguments(output: Path) -> list[str]:
+    """Arguments with which javac compiles Apache BCEL, some 340 files, from Debian's source of the JDK's library."""
+
+    def unpack(directory: Path) -> None:
+        with zipfile.ZipFile(debian_package("openjdk-17-source") / "usr/lib/jvm/openjdk-17/lib/src.zip") as archive:
+            archive.extractall(directory, [name for name in archive.namelist() if name.startswith("java.xml/")])
+
+    module = cached("sources/java.xml", unpack) / "java.xml"
+    files = sorted(str(path) for path in module.glob("**/bcel/**/*.java"))
+    return ["-nowarn", "-proc:none", "-implicit:none", "--patch-module", f"java.xml={module}", "-d", str(output), *files]

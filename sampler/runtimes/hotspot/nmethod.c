@@ -25,7 +25,7 @@ static bool read_header(const Jvm *jvm, bool anew, uint64_t address, uint32_t co
     const HotSpotFacts *facts = &jvm->facts;
     JvmObject block = {0}, header = {0};
     if (!(anew ? jvm_memory_read_anew : jvm_memory_read)(jvm->memory, address - facts->block_size, &block,
-                                                        facts->block_size + facts->nmethod_size))
+                                                         facts->block_size + facts->nmethod_size))
         return false;
     memcpy(&header, block.bytes + facts->block_size, facts->nmethod_size);
     *nmethod = (NMethod){.address = address, .compile_id = compile_id, .method = jvm_field(&header, jvm->method, 8)};
@@ -43,7 +43,8 @@ bool nmethod_read(const Jvm *jvm, uint64_t address, uint32_t compile_id, NMethod
 bool nmethod_is_unchanged(const Jvm *jvm, const NMethod *nmethod)
 {
     NMethod now;
-    return read_header(jvm, true, nmethod->address, nmethod->compile_id, &now) && memcmp(&now, nmethod, sizeof now) == 0;
+    return read_header(jvm, true, nmethod->address, nmethod->compile_id, &now) &&
+           memcmp(&now, nmethod, sizeof now) == 0;
 }
 
 static uint64_t range_size(JvmRange range)

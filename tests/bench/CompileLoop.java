@@ -1,6 +1,6 @@
 import javax.tools.ToolProvider;
 
-/** Runs javac with its arguments for ever, as a build server does, and prints a line after each time. */
+/** Runs javac with its arguments for ever, as a build server does. */
 public class CompileLoop {
     public static void main(String[] arguments) {
         while (ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments) == 0)
