@@ -42,7 +42,7 @@ INLINE u8 byte_at(Unwinder *u, u64 offset)
 }
 
 /* Instructions are told by their first three bytes, the first lowest. */
-enum { SUB_RSP_8 = 0xec8348, SUB_RSP_32 = 0xec8148 };
+enum { CALL = 0xe8, CALL_BYTES = 5, SUB_RSP_8 = 0xec8348, SUB_RSP_32 = 0xec8148 };
 
 INLINE u32 opcode_at(Unwinder *u, u64 offset)
 {

@@ -20,6 +20,7 @@ enum {
     CMP_RSP_R15_32 = 0xa73b49,
     CMP_R15_8 = 0x7f8349,
     CMP_R15_32 = 0x7f8149,
+    REPNE_SCAS = 0xaf48f2,
     VZEROUPPER = 0x77f8c5,
 };
 enum { PROLOGUE_BYTES = 64, MAX_POPS = 16, STACK_ALIGNMENT = 16 };
@@ -61,12 +62,14 @@ INLINE FrameStage epilogue_stage(Unwinder *u)
                : FRAME_WHOLE;
 }
 
-/* Code may push arguments or live registers around a call to the JVM. This is how many bytes it is about to pop. */
+/* Code may push arguments or live registers around a call to the JVM or a search of supertypes. This is how many bytes it is about to pop. */
 INLINE u32 pushed_bytes(Unwinder *u)
 {
     if (!read_code_cache(u, u->reg[DWARF_RIP], PROLOGUE_BYTES))
         return 0;
-    u64 at = opcode_at(u, 0) == VZEROUPPER ? 3 : 0;
+    u64 at = opcode_at(u, 0) == VZEROUPPER || opcode_at(u, 0) == REPNE_SCAS ? 3 : 0;
+    if (u->is_exact && byte_at(u, 0) == CALL)
+        at = CALL_BYTES;
     u32 padding = opcode_at(u, at) == ADD_RSP_8 ? byte_at(u, at + 3) : 0, pops = 0;
     at += padding ? 4 : 0;
     for (; pops < MAX_POPS && byte_at(u, at) != POP_RBP; pops++) {

@@ -3,7 +3,7 @@
  * Few say how large their frames are, so a return address is mostly believed because the call before it leads here. */
 #include "hotspot.h"
 
-enum { CALL = 0xe8, MOV_R10 = 0xba49, CALL_R10 = 0xd2ff41, FAR_CALL_BYTES = 13 };
+enum { MOV_R10 = 0xba49, CALL_R10 = 0xd2ff41, FAR_CALL_BYTES = 13 };
 enum { PUSH_RAX = 0x50, AND_RSP = 0xe48348, STORE_RAX = 0x048948, MOV_R13_RSP = 0xec8b4c, LEA_R13_RSP = 0x246c8d4c };
 enum { MAX_PUSHES = 24, MAX_ENTRY_FRAME_BYTES = 1024, ADAPTER_BYTES = 192 };
 
@@ -14,7 +14,7 @@ INLINE bool holds_return_from_blob(Unwinder *u, u64 place)
     u64 target = 0;
     if (READ_FIELD(u16, u, 0) == MOV_R10 && READ_FIELD(u32, u, FAR_CALL_BYTES - 4) >> 8 == CALL_R10)
         target = READ_FIELD(u64, u, 2);
-    else if (byte_at(u, FAR_CALL_BYTES - 5) == CALL)
+    else if (byte_at(u, FAR_CALL_BYTES - CALL_BYTES) == CALL)
         target = u->word + READ_FIELD(s32, u, FAR_CALL_BYTES - 4);
     return target - JVM_STATE(u)->blob.address < JVM_STATE(u)->blob.size;
 }

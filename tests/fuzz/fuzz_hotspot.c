@@ -67,6 +67,10 @@ static void plant_nmethod(const Jvm *jvm, uint8_t *image, bool with_tables)
         plant(image, NMETHOD + jvm->scopes, 2 * IMAGE_BYTES + SCOPES, 8);
         plant(image, NMETHOD + jvm->pcs, 3 * IMAGE_BYTES + PCS - NMETHOD, 4);
         plant(image, NMETHOD + jvm->dependencies, 3 * IMAGE_BYTES + SCOPES - NMETHOD, 4);
+        for (uint32_t row = 0; row < (SCOPES - PCS) / 16; row++) {
+            plant(image, PCS + row * jvm->pc_desc_size + jvm->pc_offset, row * 32 - 1, 4);
+            plant(image, PCS + row * jvm->pc_desc_size + jvm->pc_scope, row, 4);
+        }
     }
     plant(image, NMETHOD + jvm->facts.compile_id, COMPILE_ID, 4);
 }
@@ -109,7 +113,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t at = 0; at < sizeof image; at += size)
         memcpy(image + at, data, MIN(size, sizeof image - at));
 
-    Jvm jvm = choices < 252 ? real : learn(cursor_new(data, size));
+    Jvm jvm = choices < 255 ? real : learn(cursor_new(data, size));
     jvm.version = choices & 1 ? 25 : 17;
     jvm.facts.blobs_hold_offsets = choices % 8 == 7;
     plant_nmethod(&jvm, image, choices & 24);

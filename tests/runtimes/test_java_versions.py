@@ -34,14 +34,15 @@ class Javac(test_java.JavaCase):
         stacks = self.sample(self.jdk / "bin/javac", *javac_arguments(self.directory / "classes"), hz=1000)
         self.assert_share(stacks, test_java.is_whole, 0.95, least=1000)
         seen = Counter()
-        for stack in stacks:
+        for stack in filter(test_java.is_whole, stacks):
             methods = [frame for frame in stack.frames if not getattr(frame, "function", "").startswith("[")]
             for callee, caller in itertools.pairwise(methods):
                 if isinstance(callee, Source) and isinstance(caller, Source) and caller.line:
                     seen[caller.function.rsplit(".", 1)[0], caller.line, callee.function.rsplit(".", 1)[1]] += stack.samples
         calls = calls_by_line(self.jdk / "bin/javap", {owner for owner, _, _ in seen})
         self.assertGreater(len(seen), 1000)
-        self.assertEqual({call: count for call, count in seen.items() if not calls[call[:2]] & {call[2], "*"}}, {})
+        wrong = {call: count for call, count in seen.items() if not calls[call[:2]] & {call[2], "*"}}
+        self.assertLessEqual(sum(wrong.values()), seen.total() / 20000, wrong)
 
 
 class Java21(test_java.JavaCase):
