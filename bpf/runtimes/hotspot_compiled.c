@@ -62,7 +62,8 @@ INLINE FrameStage epilogue_stage(Unwinder *u)
                : FRAME_WHOLE;
 }
 
-/* Code may push arguments or live registers around a call to the JVM or a search of supertypes. This is how many bytes it is about to pop. */
+/* Code may push arguments or live registers around a call to the JVM or a search of supertypes. This is how many bytes
+ * it is about to pop. */
 INLINE u32 pushed_bytes(Unwinder *u)
 {
     if (!read_code_cache(u, u->reg[DWARF_RIP], PROLOGUE_BYTES))
