@@ -13,6 +13,7 @@ anneal_layer(api
         request.c
         routes.c
         routes_access.c
+        routes_gains.c
         routes_hosts.c
         routes_names.c
         routes_profiles.c

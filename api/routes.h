@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/request.h"
+#include "storage/names.h"
 
 typedef bool Handler(Request *request, GError **error);
 
@@ -26,9 +27,15 @@ typedef struct {
 const Route *routes_all(size_t *count);
 const Route *routes_match(const char *method, const char *path, char ***parameters, GError **error);
 
+/* The name that the path begins with, if it is the caller's. */
+bool route_find_name(const Request *request, Name *name, GError **error);
+
 /* routes_access.c */
 Handler route_whoami, route_create_token, route_tokens, route_revoke_token, route_owners, route_change_owner,
     route_audit;
+/* routes_gains.c */
+Handler route_ranking, route_gains, route_report, route_withdraw_report, route_work, route_change_work, route_push_work,
+    route_meters;
 /* routes_hosts.c */
 Handler route_heartbeat, route_host_binary, route_hosts, route_telemetry, route_start_job, route_jobs, route_job,
     route_cancel_job;

@@ -2,7 +2,7 @@
 #include "service/registry.h"
 #include "service/status.h"
 
-static bool find_name(const Request *request, Name *name, GError **error)
+bool route_find_name(const Request *request, Name *name, GError **error)
 {
     return registry_find_name(request->service, &request->caller, request->parameters[0], name, error);
 }
@@ -27,14 +27,14 @@ bool route_register(Request *request, GError **error)
 bool route_status(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request, status_of_name(request->service, &name, error));
 }
 
 bool route_unregister(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(
                request, registry_unregister(request->service, &request->caller, &name, request->parameters[1], error));
 }
@@ -42,14 +42,14 @@ bool route_unregister(Request *request, GError **error)
 bool route_versions(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request, status_versions(request->service, &name, error));
 }
 
 bool route_changes(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(
                request, status_changes(request->service, &name, request->parameters[1], request->parameters[2], error));
 }
@@ -57,21 +57,21 @@ bool route_changes(Request *request, GError **error)
 bool route_pin(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request, registry_pin(request->service, &request->caller, &name, request->json, error));
 }
 
 bool route_unpin(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request, registry_unpin(request->service, &request->caller, &name, error));
 }
 
 bool route_exclude(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request,
                               registry_exclude(request->service, &request->caller, &name, request->json, error));
 }
@@ -79,7 +79,7 @@ bool route_exclude(Request *request, GError **error)
 bool route_undo_exclusion(Request *request, GError **error)
 {
     Name name;
-    return find_name(request, &name, error) &&
+    return route_find_name(request, &name, error) &&
            request_reply_json(request, registry_undo_exclusion(request->service, &request->caller, &name,
                                                                request->parameters[1], error));
 }

@@ -37,7 +37,7 @@ set(runtimes
     runtimes/runtime.c
 )
 
-foreach(source ${emulator} ${runtimes} files.c groups.c mappings.c programs.c stacks.c unwind.c waits.c)
+foreach(source ${emulator} ${runtimes} calls.c files.c groups.c mappings.c programs.c stacks.c unwind.c waits.c)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source STEM stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
@@ -54,6 +54,13 @@ endforeach()
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
+# calls.c is loaded by itself.
+list(REMOVE_ITEM objects ${CMAKE_CURRENT_BINARY_DIR}/calls.bpf.o)
+add_custom_command(
+    OUTPUT ${generated}/calls.skel.h
+    COMMAND ${BPFTOOL} gen object calls.o calls.bpf.o
+    COMMAND ${BPFTOOL} gen skeleton calls.o name calls > ${generated}/calls.skel.h
+    DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/calls.bpf.o)
 add_custom_command(
     OUTPUT ${generated}/programs.skel.h
     COMMAND ${BPFTOOL} gen object programs.o ${objects}
@@ -61,7 +68,7 @@ add_custom_command(
     DEPENDS ${objects})
 
 # The sampler sees the skeleton and the shared headers, and nothing else from here.
-add_library(anneal_bpf INTERFACE ${generated}/programs.skel.h)
+add_library(anneal_bpf INTERFACE ${generated}/programs.skel.h ${generated}/calls.skel.h)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shared.h ${generated}/bpf_shared.h SYMBOLIC)
 file(GLOB runtime_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/runtimes runtimes/*shared.h)
 file(MAKE_DIRECTORY ${generated}/bpf_runtimes)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* Numbers the files whose code is sampled, and tells the sampler of each while a process still has it mapped. */
+#include "file_key.h"
 #include "mappings.h"
 #include "records.h"
 
@@ -15,26 +16,6 @@ struct {
 
 const volatile __u32 sampler_pid_namespace;
 __u64 files_announced;
-
-INLINE void read_key(FileKey *key, struct inode *inode)
-{
-    key->inode = BPF_CORE_READ(inode, i_ino);
-    key->size = BPF_CORE_READ(inode, i_size);
-    key->device = BPF_CORE_READ(inode, i_sb, s_dev);
-    key->generation = BPF_CORE_READ(inode, i_generation);
-    struct inode___until_6_6 *oldest = (void *)inode;
-    struct inode___until_6_10 *older = (void *)inode;
-    if (bpf_core_field_exists(oldest->i_mtime)) {
-        key->modified_s = BPF_CORE_READ(oldest, i_mtime.tv_sec);
-        key->modified_ns = BPF_CORE_READ(oldest, i_mtime.tv_nsec);
-    } else if (bpf_core_field_exists(older->__i_mtime)) {
-        key->modified_s = BPF_CORE_READ(older, __i_mtime.tv_sec);
-        key->modified_ns = BPF_CORE_READ(older, __i_mtime.tv_nsec);
-    } else {
-        key->modified_s = BPF_CORE_READ(inode, i_mtime_sec);
-        key->modified_ns = BPF_CORE_READ(inode, i_mtime_nsec);
-    }
-}
 
 GLOBAL u32 files_visible_pid(void)
 {

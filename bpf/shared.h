@@ -62,6 +62,13 @@ typedef struct {
     __u32 moved; /* MovedCode */
 } FileKey;
 
+enum { MAX_METERED_FILES = 1024 };
+
+/* What calls.c adds up for a program's file. */
+typedef struct {
+    __u64 cpu_ns, calls;
+} FileUsage;
+
 /* Comes before the first sample that uses the number. */
 typedef struct {
     __u32 kind; /* RECORD_FILE */

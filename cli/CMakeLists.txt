@@ -4,12 +4,14 @@ anneal_layer(cli
         cmd_audit.c
         cmd_convert.c
         cmd_exclude.c
+        cmd_gains.c
         cmd_hosts.c
         cmd_import.c
         cmd_owner.c
         cmd_profile.c
         cmd_pull.c
         cmd_register.c
+        cmd_report.c
         cmd_server.c
         cmd_stacks.c
         cmd_status.c
@@ -17,6 +19,7 @@ anneal_layer(cli
         cmd_token.c
         cmd_versions.c
         convert_options.c
+        gains_report.c
         job_report.c
         lock_file.c
         options.c

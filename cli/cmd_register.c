@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/report.h"
+#include "storage/names.h"
 #include "symbolizer/local_index.h"
 
 enum { PROGRESS_INTERVAL_US = 2 * G_USEC_PER_SEC, SLOW_TO_INDEX_BYTES = 100 << 20 };
@@ -170,7 +171,8 @@ bool cmd_register(int argc, char **argv, GError **error)
         {"public", 0, 0, G_OPTION_ARG_NONE, &is_public, "Public debuginfod servers may be asked about it", NULL},
         {"release", 0, 0, G_OPTION_ARG_STRING, &release, "The release that it belongs to", "LABEL"},
         {"revision", 0, 0, G_OPTION_ARG_STRING, &revision, "The source revision that it was built from", "REV"},
-        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &profile, "The profile that it was built with", "FILE_OR_VERSION"},
+        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &profile, "The profile that it was built with, or none",
+         "FILE_OR_VERSION"},
         {"allow-outage", 0, 0, G_OPTION_ARG_NONE, &allow_outage, "If the server is down, warn and succeed", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
         G_OPTION_ENTRY_NULL,
@@ -182,7 +184,8 @@ bool cmd_register(int argc, char **argv, GError **error)
         return error_fail(error, ANNEAL_ERROR_USAGE, "see `anneal register --help`", "give either files or --build-id");
 
     g_autofree char *version = name_profile(profile);
-    if (version && version[strspn(version, G_CSET_DIGITS "abcdefABCDEF")])
+    if (version && g_ascii_strcasecmp(version, PROFILE_NONE) != 0 &&
+        version[strspn(version, G_CSET_DIGITS "abcdefABCDEF")])
         return error_fail(error, ANNEAL_ERROR_INVALID, "check the path",
                           "--profile %s is neither a readable file nor a version", version);
     g_autoptr(json_t) details = json_pack("{s:s*, s:s*, s:s*, s:b}", "release", release, "revision", revision,

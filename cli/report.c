@@ -25,6 +25,18 @@ ReportText report_percent(double part, double whole)
     return result;
 }
 
+ReportText report_quantity(double value, const char *unit)
+{
+    static const char *const prefixes[] = {"", "m", "u", "n"};
+    size_t prefix = 0;
+    for (; g_strcmp0(unit, "s") == 0 && value < 1 && prefix + 1 < G_N_ELEMENTS(prefixes); prefix++)
+        value *= 1000;
+    ReportText result;
+    g_snprintf(result.text, sizeof result.text, "%.*f%s%s%s", (value < 100) + (value < 10) + (value < 1), value,
+               *unit ? " " : "", prefixes[prefix], unit);
+    return result;
+}
+
 ReportText report_ago(int64_t then)
 {
     static const struct {

@@ -12,6 +12,8 @@ typedef struct {
 
 ReportText report_count(int64_t count);
 ReportText report_percent(double part, double whole);
+/* With three digits; the unit "s" takes a fitting prefix, as in "12.3 ms". */
+ReportText report_quantity(double value, const char *unit);
 /* "3 min ago", for a Unix time; "never" for 0. */
 ReportText report_ago(int64_t then);
 /* In UTC. */

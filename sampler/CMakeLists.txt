@@ -51,6 +51,13 @@ anneal_layer(sampler
         unwind/table.c
         uploader.c
         window.c
+        work/listeners.c
+        work/meter.c
+        work/meters.c
+        work/probe_site.c
+        work/programs.c
+        work/thread_counters.c
+        work/usage.c
     USES base wire bpf
     PACKAGES libbpf
     LIBRARIES Zydis)

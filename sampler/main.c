@@ -10,6 +10,7 @@
 #include "sampler/check.h"
 #include "sampler/recorder.h"
 #include "sampler/target.h"
+#include "sampler/work/meters.h"
 
 /* A command decides for itself whether a signal ends it. Otherwise the signal ends the sampling. */
 static bool signal_ends_sampling(int signals, const Target *target)
@@ -88,6 +89,7 @@ static bool sample_target(Settings *settings, int *status, GError **error)
         return false;
     if (!settings->command)
         recorder_find_sleepers(recorder);
+    g_autoptr(Meters) meters = meters_start(settings);
     record_until_done(recorder, sink, &target, signals);
     *status = target_finish(&target);
     return sink_finish(sink, error);
@@ -97,6 +99,7 @@ static bool sample_host(const Settings *settings, GError **error)
 {
     raise_file_limit();
     g_auto(FileDescriptor) signals = block_ending_signals(NULL);
+    g_autoptr(Meters) meters = meters_start(settings);
     return agent_run(settings, signals, error);
 }
 

@@ -121,6 +121,9 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
         {"runtimes", 0, 0, G_OPTION_ARG_STRING_ARRAY, &runtimes, "In stacks: " RUNTIME_CHOICES " (all)", "NAME,..."},
         {"spool", 0, 0, G_OPTION_ARG_FILENAME, &settings->spool, "Where batches wait for the server", "DIR"},
         {"spool-size", 0, 0, G_OPTION_ARG_INT, &settings->spool_mb, "The most that may wait (256)", "MB"},
+        {"no-work", 0, 0, G_OPTION_ARG_NONE, &settings->no_work, "Measure no work for `anneal gains`", NULL},
+        {"metrics-path", 0, 0, G_OPTION_ARG_STRING_ARRAY, &settings->metrics_paths,
+         "Another page than /metrics to read work from; repeatable", "PATH"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &settings->cgroup, "Host: only this cgroup and those in it", "PATH"},
         {"dormant", 0, 0, G_OPTION_ARG_NONE, &settings->dormant, "Host: sample only when a job says so", NULL},
         {"heartbeat", 0, 0, G_OPTION_ARG_INT, &settings->heartbeat_s, "Host: seconds between heartbeats (10)",
@@ -171,6 +174,7 @@ void settings_clear(Settings *settings)
     g_free(settings->output);
     g_strfreev(settings->counters);
     g_free(settings->spool);
+    g_strfreev(settings->metrics_paths);
     g_free(settings->cgroup);
     g_strfreev(settings->command);
     http_client_options_clear(&settings->server);

@@ -18,6 +18,8 @@ typedef struct {
     uint32_t runtimes; /* as in wire/runtimes.h */
     char *spool;       /* NULL: the default */
     int spool_mb;
+    gboolean no_work;
+    char **metrics_paths; /* that the server may have it read, besides /metrics */
 
     /* For a whole host only. */
     char *cgroup;

@@ -45,7 +45,7 @@ bool target_start(Target *target, Probe *probe, char *const *command, const sigs
 }
 
 /* Each thread lists the children that it started. */
-static void queue_children(GQueue *queue, pid_t pid)
+void target_queue_children(GQueue *queue, pid_t pid)
 {
     g_autofree char *threads_path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = g_dir_open(threads_path, 0, NULL);
@@ -67,10 +67,10 @@ bool target_attach(Target *target, Probe *probe, pid_t pid, GError **error)
         return false;
     /* Parents come first, so a child that is born meanwhile is either listed or followed by the kernel. */
     g_auto(GQueue) queue = G_QUEUE_INIT;
-    for (queue_children(&queue, pid); !g_queue_is_empty(&queue);) {
+    for (target_queue_children(&queue, pid); !g_queue_is_empty(&queue);) {
         pid_t child = GPOINTER_TO_INT(g_queue_pop_head(&queue));
         if (child != getpid() && follow_pid(probe, child, false, NULL))
-            queue_children(&queue, child);
+            target_queue_children(&queue, child);
     }
     log_message("following process %d until it ends; interrupt to stop sooner", pid);
     return true;

@@ -11,6 +11,16 @@ anneal_layer(service
         fetch.c
         filter.c
         gauges.c
+        gains/check.c
+        gains/comparison.c
+        gains/contenders.c
+        gains/function_entry.c
+        gains/gains.c
+        gains/in_production.c
+        gains/movers.c
+        gains/ranking.c
+        gains/work_readings.c
+        gains/work_settings.c
         history/cache.c
         history/contents.c
         history/expiry.c

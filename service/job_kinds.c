@@ -4,6 +4,7 @@
 
 #include "service/debug_store.h"
 #include "service/fetch.h"
+#include "service/gains/gains.h"
 #include "service/history/cache.h"
 #include "service/history/expiry.h"
 #include "service/history/roll_up.h"
@@ -26,6 +27,8 @@ const JobKind job_kinds[] = {
     {JOB_ROLL_UP_HOSTS, JOBS_MAIN_QUEUE, roll_up_hosts, 0},
     {JOB_EXPIRE, JOBS_CHORES_QUEUE, expiry_run, EXPIRY_PERIOD_S},
     {JOB_SWEEP, JOBS_CHORES_QUEUE, sweep, HOUR_S},
+    {JOB_GAINS, JOBS_CHORES_QUEUE, gains_refresh, 0},
+    {JOB_SWEEP_WORK, JOBS_CHORES_QUEUE, gains_sweep, HOUR_S},
     {NULL, NULL, NULL, 0},
 };
 

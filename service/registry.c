@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "pgo/format.h"
 #include "service/access.h"
 #include "service/debug_store.h"
 #include "service/fetch.h"
@@ -109,11 +110,30 @@ bool registry_unpack(const json_t *request, GError **error, const char *format, 
            error_fail(error, ANNEAL_ERROR_USAGE, "docs/http.md describes it", "the request is wrong: %s", problem.text);
 }
 
+/* What `anneal pull --allow-missing` writes when there is no profile, or the empty file that stood there before. */
+static bool is_neutral(const char *digest)
+{
+    g_autofree char *of_nothing = g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
+    bool found = g_ascii_strcasecmp(digest, of_nothing) == 0;
+    for (const ProfileFormat *format = profile_formats(); format->name && !found; format++) {
+        g_autoptr(GBytes) neutral = profile_format_neutral(format);
+        g_autofree char *own = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, neutral);
+        found = g_ascii_strcasecmp(digest, own) == 0;
+    }
+    return found;
+}
+
 /* A whole digest is taken as it is: the build may have used a profile that this server did not make. */
 static bool resolve_profile(Service *service, const Name *name, Registration *registration, VersionFile *file,
                             GError **error)
 {
-    if (!registration->profile || is_digest(registration->profile, DIGEST_TEXT - 1))
+    if (!registration->profile)
+        return true;
+    if (g_ascii_strcasecmp(registration->profile, PROFILE_NONE) == 0 || is_neutral(registration->profile)) {
+        registration->profile = PROFILE_NONE;
+        return true;
+    }
+    if (is_digest(registration->profile, DIGEST_TEXT - 1))
         return true;
     if (!registry_find_version(service, name, registration->profile, file, error))
         return false;

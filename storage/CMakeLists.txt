@@ -17,6 +17,7 @@ anneal_layer(storage
         blobs.c
         db.c
         debug_sets.c
+        gains.c
         host_binaries.c
         hosts.c
         installation.c
@@ -37,6 +38,7 @@ anneal_layer(storage
         tokens.c
         upstreams.c
         versions.c
+        work.c
     USES base
     PACKAGES libdeflate libpq)
 target_include_directories(anneal_storage PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

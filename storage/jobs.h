@@ -17,7 +17,9 @@
 #define JOB_ROLL_UP_SERVICE "roll-up"     /* subject: a stream */
 #define JOB_ROLL_UP_HOSTS "roll-up-hosts" /* subject: a shard */
 #define JOB_EXPIRE "expire"
+#define JOB_GAINS "gains" /* subject: a name */
 #define JOB_SWEEP "sweep"
+#define JOB_SWEEP_WORK "sweep-work"
 
 enum { JOB_LEASE_S = 15 };
 

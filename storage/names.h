@@ -22,6 +22,9 @@ bool names_count_builds(Db *db, const Name *name, int64_t *count, GError **error
 /* Those that have builds. */
 char **names_list(Db *db, int scope, GError **error);
 
+/* A build's profile, if it is known to have had none. */
+#define PROFILE_NONE "none"
+
 typedef struct {
     const char *build_id;
     const char *release, *revision, *profile; /* NULL keeps what an earlier registration said */

@@ -21,6 +21,9 @@ class Handler(BaseHTTPRequestHandler):
         elif self.path == "/v1/heartbeats":
             server.heartbeats.append(json.loads(body))
             reply = server.reply
+        elif self.path == "/v1/meters":
+            server.readings += json.loads(body)["readings"]
+            reply = {"meters": server.meters}
         elif self.path == "/v1/batches":
             server.batches.append(body)
         elif self.command == "PUT":
@@ -44,6 +47,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.reply, self.is_down, self.heartbeats, self.batches, self.uploads = {}, False, [], [], []
         self.retry_after, self.refusals = 0, {}
+        self.meters, self.readings = [], []
         self.env = os.environ | {"ANNEAL_SERVER": f"http://127.0.0.1:{self.server_port}", "ANNEAL_TOKEN": "token"}
         threading.Thread(target=self.serve_forever, args=(0.05,)).start()
 

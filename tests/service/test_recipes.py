@@ -25,6 +25,7 @@ class Recipes(RecipeTest):
 
     def check_cycle(self, build, clean, binary, format):
         self.assertEqual(self.compilations(build), (1, 0))
+        self.assertEqual(self.server.status(self.name)["builds"][0]["profile"], "none")
         self.assertEqual(self.compilations(build), (0, 0))
         self.publish(binary, "night", format)
         self.assertEqual(self.compilations(build), (1, 0))
@@ -65,6 +66,11 @@ class Recipes(RecipeTest):
         self.assertEqual(self.compilations(build), (0, 0))
         os.unlink(self.directory / "anneal.lock")
         self.assertEqual(self.compilations(build), (2, 0))
+
+        self.shell("cmake", "-B", "out put", "-DANNEAL_BASELINE=ON")
+        self.assertEqual(self.compilations(build), (2, 0))
+        self.assertEqual(self.server.status(self.name)["builds"][0]["profile"], "none")
+        self.assertNotIn("sample-use", (self.directory / "out put/build.ninja").read_text())
 
     def test_make(self):
         (self.directory / "search.c").write_text(PROGRAM.read_text())

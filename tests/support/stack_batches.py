@@ -32,8 +32,8 @@ def steps(pairs):
         last[key] = number
 
 
-def encode_stacks(events: dict, dropped=0) -> bytes:
-    """events maps a name to {stack: value}, where a stack is a tuple of frames from the root on. Each is one sample."""
+def encode_stacks(events: dict, dropped=0, samples=1) -> bytes:
+    """events maps a name to {stack: value}, where a stack is a tuple of frames from the root on. Each has that many samples."""
     frames = list(dict.fromkeys(frame for stacks in events.values() for stack in stacks for frame in stack))
     native = [frame for frame in frames if isinstance(frame, Native)]
     paths = {frame.build_id: frame.path for frame in native}
@@ -45,10 +45,10 @@ def encode_stacks(events: dict, dropped=0) -> bytes:
     fields += [(4, varints(step % (1 << 64) for step in steps((frame.build_id, frame.address) for frame in native)))]
     fields += [(5, str(frame)) for frame in frames if not isinstance(frame, Native)]
     for event, stacks in events.items():
-        shared, added, ones = [0] * len(stacks), map(len, stacks), [1] * len(stacks)
+        shared, added, counts = [0] * len(stacks), map(len, stacks), [samples] * len(stacks)
         used = steps((numbers.get(caller), numbers[frame]) for stack in stacks for caller, frame in zip((None, *stack), stack))
         ends = (2 * isinstance(stack, Incomplete) for stack in stacks)
-        columns = [(4, signed_varints(used)), *zip((2, 3, 5, 6, 7), map(varints, (shared, added, ends, ones, stacks.values())))]
+        columns = [(4, signed_varints(used)), *zip((2, 3, 5, 6, 7), map(varints, (shared, added, ends, counts, stacks.values())))]
         fields.append((6, message((1, event), *columns, *[(8, message((1, "map full"), (2, dropped)))] * bool(dropped))))
     return message(*fields)
 
