@@ -18,7 +18,7 @@ enum {
 static bool route_batch(Request *request, GError **error)
 {
     bool is_new;
-    return ingest_batch(request->service, request->body, &is_new, error) &&
+    return batch_check_packing(request->body, error) && ingest_batch(request->service, request->body, &is_new, error) &&
            request_reply_json(request, json_pack("{s:b, s:b}", "stored", true, "duplicate", !is_new));
 }
 

@@ -76,12 +76,34 @@ static bool use_log_format(const char *format, GError **error)
     return true;
 }
 
+/* Every user of the machine can read a command line, which the kernel shows from this very memory. */
+static void hide_passwords(char **arguments, int count)
+{
+    for (int i = 0; i < count; i++) {
+        g_autofree char *redacted = log_redacted(arguments[i]);
+        if (strcmp(redacted, arguments[i]) != 0) {
+            memset(arguments[i], '*', strlen(arguments[i]));
+            log_event(LOG_LEVEL_WARNING, NULL,
+                      "%s is now hidden from the process list, but a shell's history or sudo may show its password; "
+                      "put it in the --config file or the environment",
+                      redacted);
+        }
+    }
+}
+
 bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
                            char ***argv, GError **error)
 {
+    int count = *argc;
+    g_autofree char **arguments = g_memdup2(*argv, count * sizeof(char *));
     settings->texts = settings_parse(table, settings, help, more, argc, argv, error);
     if (!settings->texts || !use_log_format(settings->log_format, error))
         return false;
+    /* What is left in argv is not a setting, and the command still needs it. */
+    for (int i = 0; i < count; i++)
+        for (int left = 0; left < *argc; left++)
+            arguments[i] = arguments[i] == (*argv)[left] ? "" : arguments[i];
+    hide_passwords(arguments, count);
     if (!settings->service.data_directory)
         return error_fail(error, ANNEAL_ERROR_USAGE, "pass --data DIR", "the server needs a directory for its data");
     settings->service.upstreams = g_ptr_array_new_with_free_func((GDestroyNotify)upstream_free);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/log.h"
 #include "base/spelling.h"
 
 /* Values */
@@ -147,21 +146,6 @@ static GOptionEntry entry_for(const Setting *setting, Given *given)
     return (GOptionEntry){setting->name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->texts, given->help, placeholder};
 }
 
-/* Every user of the machine can read a command line, which the kernel shows from this very memory. */
-static void hide_passwords(char **arguments, int count)
-{
-    for (int i = 0; i < count; i++) {
-        g_autofree char *redacted = log_redacted(arguments[i]);
-        if (strcmp(redacted, arguments[i]) != 0) {
-            memset(arguments[i], '*', strlen(arguments[i]));
-            log_event(LOG_LEVEL_WARNING, NULL,
-                      "%s is now hidden from the process list, but a shell's history or sudo may show its password; "
-                      "put it in the --config file or the environment",
-                      redacted);
-        }
-    }
-}
-
 static bool parse_flags(const Setting *table, GArray *given, char **path, const CommandHelp *help,
                         const GOptionEntry *more, int *argc, char ***argv, GError **error)
 {
@@ -177,16 +161,7 @@ static bool parse_flags(const Setting *table, GArray *given, char **path, const 
         GOptionEntry entry = entry_for(&table[i], &g_array_index(given, Given, i));
         g_array_append_val(entries, entry);
     }
-    int count = *argc;
-    g_autofree char **arguments = g_memdup2(*argv, count * sizeof(char *));
-    if (!options_parse(help, (GOptionEntry *)entries->data, NULL, argc, argv, error))
-        return false;
-    /* What is left is not a setting, and the command still needs it. */
-    for (int i = 0; i < count; i++)
-        for (int left = 0; left < *argc; left++)
-            arguments[i] = arguments[i] == (*argv)[left] ? "" : arguments[i];
-    hide_passwords(arguments, count);
-    return true;
+    return options_parse(help, (GOptionEntry *)entries->data, NULL, argc, argv, error);
 }
 
 /* The texts of the first source that has the setting. *source becomes its name there. */

@@ -28,6 +28,13 @@ bool orders_add(Db *db, int owner, const json_t *request, int64_t *id, GError **
         SQL_ARGS(SQL_INT(owner), text), id, error);
 }
 
+bool orders_count_open(Db *db, int owner, int64_t *count, GError **error)
+{
+    return sql_query_int(db,
+        "SELECT count(DISTINCT id) FROM orders JOIN order_progress ON order_id = id WHERE owner_id = $1 AND " IS_OPEN,
+        SQL_ARGS(SQL_INT(owner)), count, error);
+}
+
 char **orders_absent_hosts(Db *db, const json_t *hosts, GError **error)
 {
     g_autofree char *text = json_dumps(hosts, JSON_COMPACT);

@@ -8,6 +8,9 @@
 /* Gives a checked request to the live samplers that it selects. *id is 0 if there are none. */
 bool orders_add(Db *db, int owner, const json_t *request, int64_t *id, GError **error);
 
+/* Of an owner's that some host has yet to finish. */
+bool orders_count_open(Db *db, int owner, int64_t *count, GError **error);
+
 /* Those of the hosts that have no live sampler. */
 char **orders_absent_hosts(Db *db, const json_t *hosts, GError **error);
 

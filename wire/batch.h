@@ -10,10 +10,13 @@ enum {
     BATCH_ID_BYTES = 16,
     BATCH_MAX_BYTES = 16 << 20,          /* compressed */
     BATCH_MAX_UNPACKED_BYTES = 64 << 20, /* as protobuf */
+    BATCH_MAX_PACKING = 100,             /* the ratio of the two, */
+    BATCH_FREELY_PACKED_BYTES = 2 << 20, /* past this many unpacked */
     BATCH_MAX_BINARIES = 10000,
     BATCH_MAX_LABELS = 64, /* also the most reasons in a tally */
     BATCH_MAX_NOTICES = 32,
-    BATCH_MAX_TEXT = 4096, /* bytes in any one string */
+    BATCH_MAX_LABEL_BYTES = 16 << 10, /* of all together */
+    BATCH_MAX_TEXT = 4096,            /* bytes in any one string */
 };
 
 /* The numbers are part of the wire format. */
@@ -93,6 +96,9 @@ void batch_scale_traces(Batch *batch, double traced_ns);
 GBytes *batch_encode(const Batch *batch);
 /* Decodes exactly one batch, checking every limit and invariant stated here. */
 Batch *batch_decode(GBytes *bytes, GError **error);
+
+/* Refuses, by its header alone, a batch that would cost a server far more to read than it cost to send. */
+bool batch_check_packing(GBytes *bytes, GError **error);
 
 /* A sampler's --output file is encoded batches, end to end. */
 bool batch_file_detect(const Cursor *file);

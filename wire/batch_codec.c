@@ -80,6 +80,11 @@ static bool read_text(char **field, const char *text, GError **error)
 
 static bool read_labels(Batch *batch, const Pb__Batch *message, GError **error)
 {
+    size_t bytes = 0;
+    for (size_t i = 0; i < message->n_labels; i++)
+        bytes += strlen(message->labels[i]->key) + strlen(message->labels[i]->value);
+    if (!check_limit("bytes of labels", bytes, BATCH_MAX_LABEL_BYTES, error))
+        return false;
     if (!check_limit("labels", message->n_labels, BATCH_MAX_LABELS, error))
         return false;
     for (size_t i = 0; i < message->n_labels; i++) {
@@ -191,6 +196,17 @@ Batch *batch_decode(GBytes *bytes, GError **error)
     error_set(error, cause->code, error_remedy(cause) ? error_remedy(cause) : remedy, "the batch was refused: %s",
               cause->message);
     return NULL;
+}
+
+bool batch_check_packing(GBytes *bytes, GError **error)
+{
+    size_t size = g_bytes_get_size(bytes);
+    unsigned long long unpacked = ZSTD_getFrameContentSize(g_bytes_get_data(bytes, NULL), size);
+    /* A header that is damaged is for batch_decode to explain. */
+    return unpacked >= ZSTD_CONTENTSIZE_ERROR || unpacked <= MAX(BATCH_FREELY_PACKED_BYTES, size * BATCH_MAX_PACKING) ||
+           error_fail(error, ANNEAL_ERROR_TOO_LARGE, "use the batch exactly as anneal-sampler wrote it",
+                      "the batch was refused: it unpacks to %llu bytes, over %d times its size", unpacked,
+                      BATCH_MAX_PACKING);
 }
 
 bool batch_file_detect(const Cursor *file)

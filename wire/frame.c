@@ -10,6 +10,7 @@ enum {
     BLOCK_OVERHEAD = 8,
     /* A one-byte varint unpacks to eight; no message of ours grows more, but for its few structs. */
     UNPACKED_GROWTH = 8,
+    GROWTH_AT_LIMIT = 2,
     STRUCT_ALLOWANCE = 32 << 20,
     ALLOCATION_OVERHEAD = 32,
 };
@@ -112,7 +113,7 @@ void *frame_unpack(GBytes *frame, const ProtobufCMessageDescriptor *type, size_t
     g_autofree uint8_t *packed = decompress(frame, limit, &size, error);
     if (!packed)
         return NULL;
-    Budget budget = {arena, size * UNPACKED_GROWTH + STRUCT_ALLOWANCE, false};
+    Budget budget = {arena, MIN(size * UNPACKED_GROWTH, limit * GROWTH_AT_LIMIT) + STRUCT_ALLOWANCE, false};
     ProtobufCAllocator allocator = {budget_allocate, leave_to_arena, &budget};
     void *message = protobuf_c_message_unpack(type, &allocator, size, packed);
     if (budget.exceeded)

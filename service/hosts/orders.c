@@ -9,7 +9,14 @@
 #include "wire/heartbeat.h"
 #include "wire/runtimes.h"
 
-enum { DEFAULT_SECONDS = 30, MAX_SECONDS = 86400, DEFAULT_FREQUENCY = 99, MAX_FREQUENCY = 10000, MAX_LABELS = 64 };
+enum {
+    DEFAULT_SECONDS = 30,
+    MAX_SECONDS = 86400,
+    DEFAULT_FREQUENCY = 99,
+    MAX_FREQUENCY = 10000,
+    MAX_LABELS = 64,
+    MAX_OPEN_JOBS = 100
+};
 
 #define REMEDY "docs/stacks.md describes a job"
 
@@ -144,6 +151,12 @@ static bool add_order(Service *service, const Caller *caller, const json_t *orde
 {
     static const char remedy[] = "`anneal hosts` lists the hosts that take jobs: those that run anneal-sampler with no "
                                  "command or --pid";
+    int64_t open;
+    if (!orders_count_open(service->db, caller->owner, &open, error))
+        return false;
+    if (open >= MAX_OPEN_JOBS)
+        return error_fail(error, ANNEAL_ERROR_BUSY, "wait for one, or end one with `anneal profile --cancel`",
+                          "this owner has %d jobs running", MAX_OPEN_JOBS);
     g_auto(GStrv) absent = orders_absent_hosts(service->db, json_object_get(order, "hosts"), error);
     if (absent && absent[0])
         return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "host '%s' is sending no heartbeats", absent[0]);
