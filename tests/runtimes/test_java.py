@@ -17,7 +17,7 @@ from stack_file import COMPLETE, NOT_LOADED, Native, Source, names, read_batches
 
 PROGRAMS = Path(__file__).resolve().parent / "programs/java"
 DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
-LEAVES = ("Subject.spin", "Subject.nap", "Subject.afterInvalidation")
+LEAVES = ("Subject.spin", "Subject.nap", "Subject.hibernate", "Subject.afterInvalidation")
 
 
 def java_frames(stack) -> list[str]:
@@ -137,7 +137,7 @@ class JavaCase(RuntimeCase):
             with self.sampling(jvm):
                 jvm.let_run(0.6)
             missed = self.assert_agrees(jvm, stacks_of(self.batches))
-            self.assertLessEqual({path[0] for path in missed}, {"Subject.nap"})
+            self.assertLessEqual({path[0] for path in missed}, {"Subject.nap", "Subject.hibernate"})
 
     def check_no_flags(self):
         with self.start("Subject") as jvm:

@@ -84,6 +84,13 @@ public class Subject {
         LockSupport.parkNanos(500_000);
     }
 
+    /** It is asleep before sampling starts, and never wakes. */
+    static void hibernate() {
+        trace();
+        for (;;)
+            LockSupport.park();
+    }
+
     /** Once the signal comes, it stays here for a while, above callers that have just been deoptimized. */
     static long invalidate(long value, boolean look) throws Exception {
         if (look && shape.getClass() == Shape.class && Files.exists(signal)) {
@@ -121,6 +128,10 @@ public class Subject {
     public static void main(String[] arguments) throws Exception {
         System.load(arguments[0]);
         signal = Path.of(arguments[1]);
+        Thread sleeper = new Thread(Subject::hibernate);
+        sleeper.start();
+        while (sleeper.getState() != Thread.State.WAITING)
+            Thread.yield();
         for (int rounds = 0;; rounds++) {
             round(tracing ? 1 : 1000);
             tracing = false;
