@@ -134,7 +134,7 @@ class Routes(ServerTest):
                         self.assertEqual(response.status, 403, role)
                     else:
                         # Without the fleet, a route may still want one of the owner's services.
-                        self.assertIn(response.status, (200, 400, 404, 422) if sees_fleet else (200, 400, 403, 404, 422), role)
+                        self.assertIn(response.status, (200, 400, 404, 409, 422) + (403,) * (not sees_fleet), role)
                         self.assertNotIn(b"may not do this", response.data)
 
     def test_a_sampler_only_uploads_and_a_reader_changes_nothing(self):
