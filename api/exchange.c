@@ -6,6 +6,7 @@
 #include "api/auth.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "service/replica.h"
 
 enum {
     MAX_DISCARDED_BYTES = 64 << 20,
@@ -86,6 +87,15 @@ static bool check_load(const Exchange *exchange, GError **error)
     return (roles & ROUTE_ANY_RATE) || rates_admit(shared->rates, exchange->request.caller.token_id, error);
 }
 
+/* Every replica says how it is, and who a token's holder is. */
+static bool check_duty(const Exchange *exchange, GError **error)
+{
+    unsigned roles = exchange->route->roles;
+    if (roles == ROUTE_OPEN || (roles & ROUTE_IN_OUTAGE) || exchange->route->handle == route_whoami)
+        return true;
+    return replica_check_duty(exchange->shared->service, roles & ROLE_SAMPLER ? DUTY_INGEST : DUTY_QUERIES, error);
+}
+
 /* The steps */
 
 static uint64_t announced_size(const Request *request)
@@ -99,8 +109,8 @@ static bool begin(Exchange *exchange, GError **error)
     Request *request = &exchange->request;
     uint64_t size = announced_size(request);
     exchange->route = routes_match(exchange->method, exchange->path, &request->parameters, error);
-    if (!exchange->route || !auth_admit(request, exchange->route, error) || !check_load(exchange, error) ||
-        !check_size(exchange->route, size, error))
+    if (!exchange->route || !auth_admit(request, exchange->route, error) || !check_duty(exchange, error) ||
+        !check_load(exchange, error) || !check_size(exchange->route, size, error))
         return false;
     if (exchange->route->body == BODY_FILE) {
         request->upload = upload_begin(request->service, error);
@@ -177,8 +187,8 @@ static enum MHD_Result respond(Exchange *exchange)
     Request *request = &exchange->request;
     if (exchange->failure)
         request_reply_error(request, exchange->failure);
-    if (exchange->route && (exchange->route->roles & ROLE_SAMPLER) &&
-        connections_count(exchange->shared->connections) > ROOMY_CONNECTIONS)
+    if (service_is_draining(request->service) || (exchange->route && (exchange->route->roles & ROLE_SAMPLER) &&
+                                                  connections_count(exchange->shared->connections) > ROOMY_CONNECTIONS))
         request_add_header(request, MHD_HTTP_HEADER_CONNECTION, "close");
     /* Only those with a token may take their time over the reply. */
     if (!request->caller.role)

@@ -8,7 +8,8 @@
 enum {
     CONNECTION_MEMORY = 64 << 10, /* for a request's headers, and for buffers */
     CLOSING_CONNECTIONS = 256,    /* beyond the limit: those that were ended, or are about to hear 429 */
-    DRAIN_US = 5 * G_USEC_PER_SEC,
+    DRAIN_S = 20,                 /* together within the 30 s that service managers commonly allow */
+    GIVING_UP_S = 5,
     DRAIN_POLL_US = 10000,
 };
 
@@ -71,11 +72,23 @@ HttpServer *http_server_start(Service *service, HttpListener *listener, GError *
     return g_steal_pointer(&server);
 }
 
+static void await_requests(const HttpServer *server, int64_t seconds)
+{
+    const int64_t until = g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
+    do /* at least once, for a connection that was accepted a moment ago */
+        g_usleep(DRAIN_POLL_US);
+    while (server->exchanges.in_progress && g_get_monotonic_time() < until);
+}
+
+/* New connections are refused, while the requests that have begun may finish. */
 static void drain(HttpServer *server)
 {
-    g_auto(FileDescriptor) listening G_GNUC_UNUSED = MHD_quiesce_daemon(server->daemon);
-    for (int waited = 0; server->exchanges.in_progress && waited < DRAIN_US; waited += DRAIN_POLL_US)
-        g_usleep(DRAIN_POLL_US);
+    service_begin_drain(server->exchanges.service);
+    g_auto(FileDescriptor) listening = MHD_quiesce_daemon(server->daemon);
+    shutdown(listening, SHUT_RDWR);
+    await_requests(server, DRAIN_S);
+    service_begin_stop(server->exchanges.service);
+    await_requests(server, GIVING_UP_S);
     MHD_stop_daemon(server->daemon);
 }
 

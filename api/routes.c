@@ -69,6 +69,8 @@ static const Route routes[] = {
     {"GET", "/v1/owners", ROLE_ADMIN, route_owners, BODY_BYTES, 0},
     {"PUT", "/v1/owners/{owner}", ROLE_ADMIN, route_change_owner, BODY_JSON, MEDIUM_BODY},
     {"GET", "/v1/audit", ROLE_OWNER, route_audit, BODY_BYTES, 0},
+    {"GET", "/v1/queue", ROLE_ADMIN, route_queue, BODY_BYTES, 0},
+    {"POST", "/v1/queue/retry", ROLE_ADMIN, route_retry, BODY_BYTES, 0},
     {"GET", "/metrics", ROLE_VIEWER | ROLE_OWNER | ROUTE_FLEET | ROUTE_IN_OUTAGE, route_metrics, BODY_BYTES, 0},
     {"GET", "/v1/openapi.json", ROUTE_OPEN, route_openapi, BODY_BYTES, 0},
     {"GET", "/healthz", ROUTE_OPEN, route_health, BODY_BYTES, 0},

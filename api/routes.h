@@ -45,7 +45,7 @@ Handler route_overview, route_status, route_upload, route_register, route_unregi
 /* routes_profiles.c */
 Handler route_latest, route_fresh, route_version;
 /* routes_server.c */
-Handler route_health, route_ready, route_metrics, route_openapi;
+Handler route_health, route_ready, route_queue, route_retry, route_metrics, route_openapi;
 /* routes_stacks.c */
 Handler route_stacks;
 /* routes_symbols.c */

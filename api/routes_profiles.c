@@ -12,7 +12,7 @@ static bool reply_with_file(Request *request, const VersionFile *file, const cha
                       MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
     } else {
         const ProfileFormat *format = profile_format_parse(file->format, NULL);
-        g_autoptr(GBytes) bytes = publish_read(request->service, file->digest, error);
+        g_autoptr(GBytes) bytes = publish_read(request->service, file, error);
         if (!bytes)
             return false;
         request_reply_bytes(request, MHD_HTTP_OK, format ? format->media_type : "application/octet-stream", bytes);

@@ -15,9 +15,19 @@ bool route_health(Request *request, GError **error G_GNUC_UNUSED)
 /* Anyone may ask, so the cause, which can name the database's host, is not told. */
 bool route_ready(Request *request, GError **error)
 {
-    if (!replica_is_ready(request->service, NULL))
+    if (!replica_is_ready(request->service))
         return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, "the server's log says why", "the server is not ready");
     return request_reply_json(request, json_pack("{s:b}", "ready", true));
+}
+
+bool route_queue(Request *request, GError **error)
+{
+    return request_reply_json(request, replica_report_queue(request->service, error));
+}
+
+bool route_retry(Request *request, GError **error)
+{
+    return request_reply_json(request, replica_retry_jobs(request->service, error));
 }
 
 bool route_metrics(Request *request, GError **error G_GNUC_UNUSED)

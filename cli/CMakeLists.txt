@@ -2,6 +2,7 @@ anneal_layer(cli
     SOURCES
         binaries.c
         cmd_audit.c
+        cmd_backup.c
         cmd_convert.c
         cmd_exclude.c
         cmd_gains.c
@@ -10,6 +11,7 @@ anneal_layer(cli
         cmd_owner.c
         cmd_profile.c
         cmd_pull.c
+        cmd_queue.c
         cmd_register.c
         cmd_report.c
         cmd_server.c

@@ -32,7 +32,6 @@ static bool serve(const ServerSettings *settings, GError **error)
     /* From here on a second signal ends the process at once, which loses nothing either. */
     g_source_remove(handlers[0]);
     g_source_remove(handlers[1]);
-    service_begin_stop(service);
     return true;
 }
 

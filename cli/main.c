@@ -10,6 +10,10 @@ static const struct {
     CommandFunc *run;
 } commands[] = {
     {"server", "Run the server", cmd_server},
+    {"queue", "Show the background jobs, and those that keep failing", cmd_queue},
+    {"backup", "Copy a server's data, even while it runs", cmd_backup},
+    {"restore", "Make a server's data from a backup", cmd_restore},
+    {"move", "Move a server's data to a shared PostgreSQL and S3 bucket", cmd_move},
     {"token", "Create, list and revoke tokens", cmd_token},
     {"owner", "List the owners, or grant one services", cmd_owner},
     {"audit", "Show who changed names, pins and tokens", cmd_audit},

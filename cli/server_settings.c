@@ -5,6 +5,7 @@
 #include "base/http_client.h"
 #include "base/log.h"
 #include "cli/settings.h"
+#include "service/replica.h"
 #include "symbolizer/debuginfod.h"
 
 #define AT(field) offsetof(ServerSettings, field)
@@ -14,6 +15,9 @@
 static const Setting table[] = {
     {"data", SETTING_TEXT, AT(service.data_directory), NULL, "Where to keep everything, admin.token included", "DIR"},
     {"database", SETTING_TEXT, AT(service.database), NULL, "A PostgreSQL to use (default: a private one)", "URL"},
+    {"blobs", SETTING_TEXT, AT(service.blobs), NULL,
+     "A bucket, or a directory that all replicas share (default: within --data)", "s3://BUCKET[/PREFIX]"},
+    {"only", SETTING_TEXT, AT(duties), NULL, "What this replica does (default: all three)", "ingest,jobs,queries"},
 
     {"debuginfod", SETTING_LIST, AT(debuginfod), NULL,
      "A source of debug info, besides $DEBUGINFOD_URLS; may be repeated", "URL[,public][,headers=FILE]"},
@@ -91,8 +95,18 @@ static void hide_passwords(char **arguments, int count)
     }
 }
 
-bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
-                           char ***argv, GError **error)
+static bool use_duties(ServerSettings *settings, GError **error)
+{
+    ServiceConfig *service = &settings->service;
+    if (settings->duties && !replica_parse_duties(settings->duties, &service->duties, error))
+        return false;
+    return !service->duties || service->database ||
+           error_fail(error, ANNEAL_ERROR_USAGE, "pass the --database and --blobs that the replicas share",
+                      "--only leaves work to other replicas, which cannot reach a private database");
+}
+
+bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
+                                 char ***argv, GError **error)
 {
     int count = *argc;
     g_autofree char **arguments = g_memdup2(*argv, count * sizeof(char *));
@@ -104,6 +118,14 @@ bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, co
         for (int left = 0; left < *argc; left++)
             arguments[i] = arguments[i] == (*argv)[left] ? "" : arguments[i];
     hide_passwords(arguments, count);
+    return true;
+}
+
+bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
+                           char ***argv, GError **error)
+{
+    if (!server_settings_parse_place(settings, help, more, argc, argv, error) || !use_duties(settings, error))
+        return false;
     if (!settings->service.data_directory)
         return error_fail(error, ANNEAL_ERROR_USAGE, "pass --data DIR", "the server needs a directory for its data");
     settings->service.upstreams = g_ptr_array_new_with_free_func((GDestroyNotify)upstream_free);

@@ -34,6 +34,7 @@ anneal_layer(service
         hosts/orders.c
         hosts/uploads.c
         index_cache.c
+        indexing.c
         ingest.c
         job_kinds.c
         intake.c

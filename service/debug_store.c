@@ -1,7 +1,6 @@
 #include "service/debug_store.h"
 
 #include <fcntl.h>
-#include <sodium.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,17 +9,11 @@
 #include "pgo/profile.h"
 #include "service/state.h"
 #include "service/workers.h"
+#include "storage/installation.h"
 #include "symbolizer/indexer.h"
 #include "symbolizer/sym_check.h"
 
-enum { ID_BYTES = 16, MAX_FILES = 100000, MAX_FILE_NAME = 200 };
-
-static char *random_id(void)
-{
-    uint8_t bytes[ID_BYTES];
-    randombytes_buf(bytes, sizeof bytes);
-    return sodium_bin2hex(g_malloc(2 * sizeof bytes + 1), 2 * sizeof bytes + 1, bytes, sizeof bytes);
-}
+enum { MAX_FILES = 100000, MAX_FILE_NAME = 200 };
 
 static char *file_key(const char *folder, size_t number)
 {
@@ -30,6 +23,16 @@ static char *file_key(const char *folder, size_t number)
 static char *index_key(const char *folder)
 {
     return g_strdup_printf("%s/index-%d", folder, SYM_INDEX_VERSION);
+}
+
+static char *upload_key(const char *id)
+{
+    return g_strconcat(DEBUG_STORE_UPLOADS_FOLDER "/", id, NULL);
+}
+
+static bool is_gone(const GError *error)
+{
+    return g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_NOT_FOUND);
 }
 
 /* Uploads */
@@ -63,8 +66,8 @@ bool upload_write(Upload *upload, const void *data, size_t size, GError **error)
 
 char *upload_finish(Upload *upload, GError **error)
 {
-    g_autofree char *id = random_id();
-    g_autofree char *key = g_strconcat(DEBUG_STORE_UPLOADS_FOLDER "/", id, NULL);
+    g_autofree char *id = blobs_new_id();
+    g_autofree char *key = upload_key(id);
     return blobs_put_file(upload->blobs, key, upload->path, BLOB_DERIVED, error) ? g_steal_pointer(&id) : NULL;
 }
 
@@ -209,7 +212,7 @@ bool staging_store(Staging *staging, int owner, bool *stored, GError **error)
     Service *service = staging->service;
     const SymIndexInfo *info = sym_index_info(staging->index);
     ProfileFlavorName flavor = profile_flavor_name(profile_flavor_of_build(info));
-    g_autofree char *id = random_id();
+    g_autofree char *id = blobs_new_id();
     g_autofree char *folder = g_strdup_printf("debug/%.2s/%s", id, id);
     DebugSet set = {
         .build_id = staging->build_id,
@@ -237,32 +240,44 @@ bool staging_store(Staging *staging, int owner, bool *stored, GError **error)
     return true;
 }
 
-static bool stage_upload(Staging *staging, const json_t *file, GError **error)
+bool debug_store_check_uploads(const json_t *files, GError **error)
 {
     static const char *const roles[] = {FILE_ROLE_BINARY, FILE_ROLE_DEBUG, FILE_ROLE_ALT, FILE_ROLE_SPLIT, NULL};
-    const char *id = json_text(file, "upload"), *role = json_text(file, "role"), *alt_id = json_text(file, "build_id");
-    if (!id || strlen(id) != 2 * ID_BYTES || id[strspn(id, "0123456789abcdef")] || !json_text(file, "name") || !role ||
-        !g_strv_contains(roles, role))
-        return error_fail(error, ANNEAL_ERROR_USAGE, "docs/http.md describes it",
-                          "each file needs an upload's id, a name and a role");
+    if (json_array_size(files) == 0 || json_array_size(files) > MAX_FILES)
+        return error_fail(error, ANNEAL_ERROR_USAGE, "pack split DWARF into one .dwp file",
+                          "a build has from 1 to %d files", MAX_FILES);
+    JSON_FOR_EACH (file, files) {
+        const char *id = json_text(file, "upload"), *role = json_text(file, "role");
+        if (!id || strlen(id) != BLOB_ID_DIGITS || id[strspn(id, "0123456789abcdef")] || !json_text(file, "name") ||
+            !role || !g_strv_contains(roles, role))
+            return error_fail(error, ANNEAL_ERROR_USAGE, "docs/http.md describes it",
+                              "each file needs an upload's id, a name and a role");
+    }
+    return true;
+}
+
+static bool stage_upload(Staging *staging, const json_t *file, GError **error)
+{
+    const char *id = json_text(file, "upload"), *alt_id = json_text(file, "build_id");
     BuildId alt;
-    if (strcmp(role, FILE_ROLE_ALT) == 0 && alt_id && !staging->alt_id && build_id_parse(&alt, alt_id, NULL))
+    if (strcmp(json_text(file, "role"), FILE_ROLE_ALT) == 0 && alt_id && !staging->alt_id &&
+        build_id_parse(&alt, alt_id, NULL))
         staging->alt_id = g_strdup(build_id_hex(&alt).text);
 
-    g_autofree char *key = g_strconcat(DEBUG_STORE_UPLOADS_FOLDER "/", id, NULL);
-    if (!stage_blob(staging, key, file, NULL))
+    g_autofree char *key = upload_key(id);
+    g_autoptr(GError) cause = NULL;
+    if (stage_blob(staging, key, file, &cause))
+        return true;
+    if (is_gone(cause))
         return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "send the file again", "upload %s has expired or been used",
                           id);
-    blobs_remove(staging->service->blobs, key);
-    return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 bool debug_store_adopt_uploads(Service *service, const char *build_id, int owner, const json_t *files, bool *stored,
                                GError **error)
 {
-    if (json_array_size(files) == 0 || json_array_size(files) > MAX_FILES)
-        return error_fail(error, ANNEAL_ERROR_USAGE, "pack split DWARF into one .dwp file",
-                          "a build has from 1 to %d files", MAX_FILES);
     g_autoptr(Staging) staging = staging_new(service, build_id, error);
     if (!staging)
         return false;
@@ -272,14 +287,35 @@ bool debug_store_adopt_uploads(Service *service, const char *build_id, int owner
     return staging_index(staging, error) && staging_store(staging, owner, stored, error);
 }
 
+void debug_store_remove_uploads(Service *service, const json_t *files)
+{
+    JSON_FOR_EACH (file, files) {
+        g_autofree char *key = upload_key(json_text(file, "upload"));
+        blobs_remove_checked(service->blobs, key, NULL);
+    }
+}
+
 /* Reading */
 
-static bool index_again(Service *service, const DebugSet *set, GError **error)
+/* Always fails. Where the cause is the loss of one of the set's files, it makes way for new ones. */
+static bool fail_unusable(Service *service, const DebugSet *set, const GError *cause, GError **error)
 {
-    g_autofree char *key = index_key(set->folder);
+    if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE))
+        return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, error_remedy(cause), "%s", cause->message);
+    if (is_gone(cause) && (!installation_reach(service->blobs, error) || !debug_sets_give_up(service->db, set, error)))
+        return false;
+    return error_fail(error, ANNEAL_ERROR_FAILED,
+                      set->owner > 0 ? "upload it again with `anneal register`"
+                                     : "try again, and it will be fetched anew",
+                      "the stored debug info of %s is unusable: %s", set->build_id, cause->message);
+}
+
+static HeldIndex *index_again(Service *service, const DebugSet *set, const char *key, GError **error)
+{
     g_autoptr(Staging) staging = staging_from_set(service, set, error);
-    return staging && staging_index(staging, error) &&
-           blobs_put_file(service->blobs, key, staging->index_path, BLOB_DURABLE, error);
+    bool is_stored = staging && staging_index(staging, error) &&
+                     blobs_put_file(service->blobs, key, staging->index_path, BLOB_DURABLE, error);
+    return is_stored ? index_cache_open(service->indexes, service->blobs, key, error) : NULL;
 }
 
 bool debug_store_open(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error)
@@ -295,19 +331,15 @@ bool debug_store_open(Service *service, const char *build_id, int scope, HeldInd
         g_autofree char *key = index_key(set->folder);
         g_autoptr(GError) cause = NULL;
         *held = index_cache_open(service->indexes, service->blobs, key, &cause);
-        if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE)) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return false;
-        }
+        if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE))
+            return fail_unusable(service, set, cause, error);
         if (*held || attempt == 0)
             continue;
         log_message("indexing %s again: %s", build_id, cause->message);
         g_clear_error(&cause);
-        *held =
-            index_again(service, set, &cause) ? index_cache_open(service->indexes, service->blobs, key, &cause) : NULL;
+        *held = index_again(service, set, key, &cause);
         if (!*held)
-            return error_fail(error, ANNEAL_ERROR_FAILED, "restore the server's blobs from a backup",
-                              "the stored debug info of %s is unusable: %s", build_id, cause->message);
+            return fail_unusable(service, set, cause, error);
     }
     return true;
 }
@@ -335,8 +367,14 @@ GBytes *debug_store_read_file(Service *service, const char *build_id, int scope,
     /* Clients keep what they get, so a stripped binary must not pass for debug info. */
     if (!key && (!wants_debug || (held && sym_index_info(held->index)->detail >= SYM_DETAIL_LINES)))
         key = key_of_role(set, FILE_ROLE_BINARY);
-    if (!key)
+    if (!key) {
         error_set(error, ANNEAL_ERROR_NOT_FOUND, "upload it with `anneal register`", "the server has no %s for %s",
                   kind, build_id);
-    return key ? blobs_map(service->blobs, key, error) : NULL;
+        return NULL;
+    }
+    g_autoptr(GError) cause = NULL;
+    GBytes *file = blobs_map(service->blobs, key, &cause);
+    if (!file)
+        fail_unusable(service, set ? set : holder, cause, error);
+    return file;
 }

@@ -30,9 +30,12 @@ bool upload_write(Upload *upload, const void *data, size_t size, GError **error)
 char *upload_finish(Upload *upload, GError **error);
 void upload_free(Upload *upload);
 
-/* files is [{"upload", "name", "role"}]. *stored is false if the owner already had files as rich. */
+/* files is [{"upload", "name", "role"}]; the other two take only what this has passed. */
+bool debug_store_check_uploads(const json_t *files, GError **error);
+/* *stored is false if the owner already had files as rich. */
 bool debug_store_adopt_uploads(Service *service, const char *build_id, int owner, const json_t *files, bool *stored,
                                GError **error);
+void debug_store_remove_uploads(Service *service, const json_t *files);
 
 /* The files of one build, gathered in a scratch directory. */
 typedef struct Staging Staging;

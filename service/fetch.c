@@ -58,7 +58,7 @@ bool fetch_and_wait(Service *service, const char *build_id, int scope, unsigned 
             break;
         if ((is_first && !request(service, build_id, error)) || !check_asking(service, build_id, &asking, error))
             return false;
-        asking &= !service->stopping && g_get_monotonic_time() < deadline;
+        asking &= !service->draining && g_get_monotonic_time() < deadline;
         if (asking)
             g_usleep(POLL_US);
     }

@@ -58,7 +58,7 @@ static void update_history(Service *service)
 void gauges_update(Service *service)
 {
     update_process();
-    metric_set(&ready, replica_is_ready(service, NULL));
+    metric_set(&ready, replica_is_ready(service));
     update_queue(service);
     update_history(service);
 }

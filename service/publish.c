@@ -5,6 +5,7 @@
 #include "pgo/compare.h"
 #include "service/draft.h"
 #include "service/state.h"
+#include "storage/garbage.h"
 #include "storage/jobs.h"
 
 enum {
@@ -35,23 +36,27 @@ static bool store(Service *service, GBytes *bytes, char digest[DIGEST_TEXT], GEr
 {
     digest_of(bytes, digest);
     g_autofree char *key = key_of(digest);
-    return blobs_put(service->blobs, key, bytes, BLOB_DURABLE, error);
+    return garbage_spare(service->db, key, error) && blobs_put(service->blobs, key, bytes, BLOB_DURABLE, error);
 }
 
-GBytes *publish_read(Service *service, const char *digest, GError **error)
+/* Damage is the only failure that is ANNEAL_ERROR_FAILED. As "not found" it would pass for "no profile yet". */
+static GBytes *read_stored(Service *service, const char *digest, GError **error)
 {
     g_autofree char *key = key_of(digest);
-    g_autoptr(GBytes) bytes = blobs_get(service->blobs, key, NULL);
-    char found[DIGEST_TEXT] = "";
-    if (bytes)
-        digest_of(bytes, found);
-    if (strcmp(found, digest) != 0) {
+    g_autoptr(GError) cause = NULL;
+    GBytes *bytes = blobs_map(service->blobs, key, &cause);
+    if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_NOT_FOUND))
         error_set(error, ANNEAL_ERROR_FAILED,
                   "restore that blob from a backup, or make a new version with `anneal pull --fresh`",
                   "the server's copy of %s is damaged or gone", key);
-        return NULL;
-    }
-    return g_steal_pointer(&bytes);
+    else if (cause)
+        error_set(error, ANNEAL_ERROR_UNAVAILABLE, error_remedy(cause), "%s", cause->message);
+    return bytes;
+}
+
+static bool is_damage(const GError *error)
+{
+    return g_error_matches(error, ANNEAL_ERROR, ANNEAL_ERROR_FAILED);
 }
 
 Profile *publish_read_model(Service *service, const Version *version, GError **error)
@@ -61,8 +66,43 @@ Profile *publish_read_model(Service *service, const Version *version, GError **e
                   "version %.12s holds only addresses", version->digest);
         return NULL;
     }
-    g_autoptr(GBytes) bytes = publish_read(service, version->model, error);
+    g_autoptr(GBytes) bytes = read_stored(service, version->model, error);
     return bytes ? profile_decode(bytes, error) : NULL;
+}
+
+/* If the model is damaged, the line's next refresh stores it again or replaces the version. */
+static GBytes *write_version(Service *service, int64_t id, const ProfileFormat *format, GError **error)
+{
+    Version version;
+    if (!versions_get(service->db, id, &version, error))
+        return NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Profile) model = publish_read_model(service, &version, &cause);
+    if (model)
+        return profile_format_write(format, model, error);
+    if (is_damage(cause))
+        versions_note_damage(service->db, id, NULL);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return NULL;
+}
+
+GBytes *publish_read(Service *service, const VersionFile *file, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) bytes = read_stored(service, file->digest, &cause);
+    const ProfileFormat *format = is_damage(cause) ? profile_format_parse(file->format, NULL) : NULL;
+    if (format && format->from_profile) {
+        char digest[DIGEST_TEXT] = "";
+        bytes = write_version(service, file->version, format, NULL);
+        if (bytes)
+            store(service, bytes, digest, NULL);
+        /* Another release may write other bytes, which must not go out under this digest. */
+        if (strcmp(digest, file->digest) != 0)
+            g_clear_pointer(&bytes, g_bytes_unref);
+    }
+    if (!bytes)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return g_steal_pointer(&bytes);
 }
 
 bool publish_file(Service *service, int64_t id, const ProfileFormat *format, VersionFile *file, GError **error)
@@ -75,11 +115,7 @@ bool publish_file(Service *service, int64_t id, const ProfileFormat *format, Ver
         return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "pull it by --build-id", "%s files have versions of their own",
                           format->name);
 
-    Version version;
-    if (!versions_get(service->db, id, &version, error))
-        return false;
-    g_autoptr(Profile) model = publish_read_model(service, &version, error);
-    g_autoptr(GBytes) bytes = model ? profile_format_write(format, model, error) : NULL;
+    g_autoptr(GBytes) bytes = write_version(service, id, format, error);
     VersionFile made = {.version = id};
     g_strlcpy(made.format, format->name, sizeof made.format);
     /* Read back, since another server may have been first. */
@@ -96,22 +132,30 @@ static bool is_young(const Version *version)
 typedef struct {
     Service *service;
     const Version *version;
+    GError *failure;
 } ModelReader;
 
 static void *read_model(void *data)
 {
-    const ModelReader *reader = data;
-    return publish_read_model(reader->service, reader->version, NULL);
+    ModelReader *reader = data;
+    return publish_read_model(reader->service, reader->version, &reader->failure);
 }
 
-static Draft *draft_with_drift(const Publication *job, const json_t *selector, const GArray *builds,
-                               const Version *latest, double *drift, GError **error)
+static Draft *draft_with_drift(const Publication *job, const json_t *selector, const GArray *builds, Version *latest,
+                               double *drift, GError **error)
 {
-    ModelReader reader = {job->service, latest};
+    ModelReader reader = {job->service, latest, NULL};
     GThread *thread = g_thread_new("model", read_model, &reader);
     Draft *draft = (job->is_background ? draft_make_from_roll_ups : draft_make)(job->service, job->name, job->flavor,
                                                                                 selector, builds, error);
     g_autoptr(Profile) published = g_thread_join(thread);
+    g_autoptr(GError) failure = reader.failure;
+    /* A model that is lost calls for a new version. One that is only out of reach must not. */
+    latest->is_damaged = is_damage(failure);
+    if (draft && g_error_matches(failure, ANNEAL_ERROR, ANNEAL_ERROR_UNAVAILABLE)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        g_clear_pointer(&draft, draft_free);
+    }
     *drift = !latest->id || !draft || !draft->profile ? 0 : published ? profile_drift(published, draft->profile) : 1;
     return draft;
 }
@@ -123,6 +167,8 @@ static const char *reason_to_publish(const Publication *job, const Version *late
         return "first";
     if (job->fresh)
         return "fresh";
+    if (latest->is_damaged)
+        return "repair";
     if (profile_drift_is_real(drift, (uint64_t)draft->used))
         return "drift";
     double readiness = draft_readiness(draft->used, draft->traced);
@@ -161,7 +207,8 @@ static bool consider_draft(const Publication *job, const Line *line, const Versi
     if (!file || !store(service, file, version.digest, error) ||
         (model && !store(service, model, version.model, error)))
         return false;
-    if (strcmp(version.digest, latest->digest) == 0)
+    if (strcmp(version.digest, latest->digest) == 0 &&
+        (!latest->is_damaged || strcmp(version.model, latest->model) == 0))
         return true;
     if (!versions_add(service->db, line, &version, &(VersionOrigin){format->name, reason, drift, draft->builds}, error))
         return false;

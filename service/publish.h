@@ -16,6 +16,6 @@ bool publish_refresh(Service *service, const char *name, GError **error);
 /* Finds a version's file in a format, and writes it the first time. */
 bool publish_file(Service *service, int64_t id, const ProfileFormat *format, VersionFile *file, GError **error);
 
-/* A version's file or model, checked against its digest. */
-GBytes *publish_read(Service *service, const char *digest, GError **error);
+/* A file that is damaged is written again from its model. */
+GBytes *publish_read(Service *service, const VersionFile *file, GError **error);
 Profile *publish_read_model(Service *service, const Version *version, GError **error);

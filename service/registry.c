@@ -5,9 +5,9 @@
 #include "base/spelling.h"
 #include "pgo/format.h"
 #include "service/access.h"
-#include "service/debug_store.h"
 #include "service/fetch.h"
 #include "service/filter.h"
+#include "service/indexing.h"
 #include "service/state.h"
 #include "service/status.h"
 #include "service/workers.h"
@@ -183,7 +183,7 @@ json_t *registry_register(Service *service, const Caller *caller, const char *na
     if (!registry_claim_name(service, caller, name_text, &name, error) ||
         !access_check_claim(service, caller, hex.text, files != NULL, error) ||
         !resolve_profile(service, &name, &registration, &profile, error) ||
-        (files && !debug_store_adopt_uploads(service, hex.text, name.owner, files, &stored, error)) ||
+        (files && !indexing_await(service, hex.text, name.owner, files, &stored, error)) ||
         !add_build(service->db, caller, &name, &registration, stored, error) ||
         !upstreams_forget_misses(service->db, hex.text, error) ||
         !fetch_and_wait(service, hex.text, name.owner, FETCH_PATIENCE_S, error))

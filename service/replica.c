@@ -67,9 +67,9 @@ bool replica_check_schema(Service *service, GError **error)
     return check_current(service, error);
 }
 
-bool replica_is_ready(Service *service, GError **error)
+static bool check_ready(Service *service, GError **error)
 {
-    if (service->stopping)
+    if (service->draining)
         return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, "use another replica", "the server is stopping");
     /* Anyone may ask, so S3 is asked only now and then. */
     bool reached = true;
@@ -80,6 +80,16 @@ bool replica_is_ready(Service *service, GError **error)
         recent_put(service->probes, "blobs", &reached, sizeof reached, ticket);
     }
     return replica_check_schema(service, error);
+}
+
+bool replica_is_ready(Service *service)
+{
+    g_autoptr(GError) cause = NULL;
+    bool is_ready = check_ready(service, &cause);
+    if (atomic_exchange(&service->was_unready, !is_ready) == is_ready)
+        log_event(is_ready ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING, NULL, "%s%s",
+                  is_ready ? "ready again" : "not ready: ", cause ? cause->message : "");
+    return is_ready;
 }
 
 json_t *replica_report_queue(Service *service, GError **error)

@@ -12,8 +12,8 @@ bool replica_check_duty(const Service *service, Duty duty, GError **error);
 
 /* Once a newer release has changed the schema, this replica does nothing more. */
 bool replica_check_schema(Service *service, GError **error);
-/* Whether to send it requests: it is not stopping, and reaches the database and the blob store. */
-bool replica_is_ready(Service *service, GError **error);
+/* Whether to send it requests: it is not stopping, and reaches the database and the blob store. Logs each change. */
+bool replica_is_ready(Service *service);
 
 /* As jobs_report. */
 json_t *replica_report_queue(Service *service, GError **error);

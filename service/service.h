@@ -25,7 +25,10 @@ typedef struct Service Service;
 
 /* Borrows what config points to. */
 Service *service_start(const ServiceConfig *config, GError **error);
-/* Makes requests that wait for debuginfod give up, ahead of service_stop. */
+/* The first step of stopping: it is no longer ready, and requests that only wait for others give up. */
+void service_begin_drain(Service *service);
+bool service_is_draining(const Service *service);
+/* The second: all long work gives up. */
 void service_begin_stop(Service *service);
 void service_stop(Service *service);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Service, service_stop)

@@ -8,8 +8,7 @@
 #include "service/recent.h"
 #include "service/roster.h"
 #include "service/service.h"
-#include "storage/blobs.h"
-#include "storage/private_postgres.h"
+#include "storage/site.h"
 
 enum { PUBLISH_LOCKS = 64, INDEXERS_AT_ONCE = 2 };
 
@@ -18,9 +17,8 @@ typedef struct Workers Workers;
 struct Service {
     ServiceConfig config;
     char *admin_token_path;
-    int directory_lock;
-    PrivatePostgres *postgres;
-    Db *db;
+    Site *site;
+    Db *db; /* the site's, like blobs */
     Blobs *blobs;
     Workers *workers;
     Intake intake;
@@ -30,6 +28,7 @@ struct Service {
     Recent *pulls, *probes;
     GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
     GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */
-    atomic_bool stopping;
+    atomic_bool draining, stopping;
+    atomic_bool was_unready;
     atomic_bool is_outdated; /* a newer release has changed the schema */
 };

@@ -112,7 +112,8 @@ static void *keep_leases(void *data)
 {
     Service *service = data;
     for (; !service->stopping || service->workers->working; pause_a_second(service)) {
-        replica_check_schema(service, NULL);
+        if (replica_check_schema(service, NULL) && replica_has_duty(service, DUTY_JOBS))
+            jobs_follow_clock(service->db, NULL);
         for (guint i = 0; i < service->workers->workers->len; i++) {
             Worker *worker = service->workers->workers->pdata[i];
             g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->lock);

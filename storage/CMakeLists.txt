@@ -9,17 +9,22 @@ set_source_files_properties(migrate.c PROPERTIES
 anneal_layer(storage
     SOURCES
         audit.c
+        backup.c
         batches.c
         blob_bucket.c
         blob_copies.c
         blob_directory.c
         blob_seal.c
+        blob_transfer.c
         blobs.c
         db.c
         debug_sets.c
+        dump.c
         gains.c
+        garbage.c
         host_binaries.c
         hosts.c
+        index_requests.c
         installation.c
         jobs.c
         migrate.c
@@ -34,6 +39,7 @@ anneal_layer(storage
         s3_xml.c
         retention.c
         roll_ups.c
+        site.c
         stacks.c
         tokens.c
         upstreams.c

@@ -130,7 +130,8 @@ static bool download(BlobStore *store, const char *key, int fd, const char *path
 static const char *key_of(const BlobStore *store, const json_t *item)
 {
     const char *key = json_text(item, "Key"), *prefix = s3_client_prefix(client_of(store));
-    return key && g_str_has_prefix(key, prefix) ? key + strlen(prefix) : NULL;
+    /* Consoles make empty objects that end in a slash, to show as folders. */
+    return key && g_str_has_prefix(key, prefix) && !g_str_has_suffix(key, "/") ? key + strlen(prefix) : NULL;
 }
 
 /* 0 if the time cannot be read, so that nothing is removed for it. */
@@ -142,7 +143,7 @@ static int64_t age_of(const BlobStore *store, const char *time_text)
 
 static bool walk(BlobStore *store, const char *folder, BlobVisitor *visit, void *data, GError **error)
 {
-    g_autofree char *start = g_strconcat(s3_client_prefix(client_of(store)), folder, "/", NULL);
+    g_autofree char *start = g_strconcat(s3_client_prefix(client_of(store)), folder, *folder ? "/" : "", NULL);
     g_autofree char *prefix = parameter("prefix", start);
     g_autoptr(GString) query = g_string_new(NULL);
     for (bool more = true; more;) {

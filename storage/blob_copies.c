@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct BlobCopies {
@@ -76,13 +77,23 @@ static void trim(BlobCopies *copies, int64_t room)
     }
 }
 
+/* At most half of the space that would be free without them, on the disk that holds path. */
+static int64_t room_for(const BlobCopies *copies, const char *path)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0)
+        return copies->budget;
+    return MIN(copies->budget, ((int64_t)(disk.f_bavail * disk.f_frsize) + copies->bytes) / 2);
+}
+
 void blob_copies_add(BlobCopies *copies, const char *key, const char *path, int64_t bytes)
 {
     g_autofree char *target = path_of(copies, key);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&copies->lock);
+    const int64_t room = room_for(copies, path);
     /* A quarter is freed at a time, so that the directory is seldom listed. */
-    if (copies->bytes < 0 || copies->bytes + bytes > copies->budget)
-        trim(copies, copies->budget / 4 * 3 - bytes);
+    if (copies->bytes < 0 || copies->bytes + bytes > room)
+        trim(copies, room / 4 * 3 - bytes);
     if (g_mkdir_with_parents(copies->directory, 0700) == 0 && rename(path, target) == 0)
         copies->bytes += bytes;
 }

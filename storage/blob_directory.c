@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -121,7 +122,7 @@ static bool walk(BlobStore *store, const char *folder, BlobVisitor *visit, void 
         g_autofree char *key = g_build_filename(folder, name, NULL);
         g_autofree char *entry = g_build_filename(path, name, NULL);
         struct stat status;
-        if (stat(entry, &status) != 0)
+        if (strcmp(key, "lost+found") == 0 || stat(entry, &status) != 0)
             continue;
         if (S_ISDIR(status.st_mode)
                 ? !walk(store, key, visit, data, error)

@@ -7,8 +7,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/metrics.h"
 
 enum { READ_STEP = 128 << 10 };
+
+METRIC(damaged_blobs_total, METRIC_COUNTER, "Reads of a blob whose checksum did not match")
 
 typedef struct {
     uint64_t size;
@@ -41,7 +44,8 @@ static bool seal_of_file(int fd, uint64_t size, const char *name, Seal *seal, GE
 
 static bool fail_damaged(const char *key, GError **error)
 {
-    log_message("the blob %s is damaged: its checksum does not match", key);
+    metric_add(&damaged_blobs_total, 1);
+    log_event(LOG_LEVEL_WARNING, NULL, "the blob %s is damaged: its checksum does not match", key);
     return error_fail(error, ANNEAL_ERROR_NOT_FOUND, NULL, "the blob %s is damaged", key);
 }
 

@@ -13,13 +13,13 @@
 
 #define COPIES_BUDGET (INT64_C(16) << 30)
 
-enum { KEY_RANDOM_BYTES = 16 };
-
 struct Blobs {
     BlobStore *store;
     char *location;
     char *scratch;
     BlobCopies *copies; /* NULL for a directory, whose files are mapped where they lie */
+    bool (*may_remove)(void *data);
+    void *guard_data;
 };
 
 bool blob_fail_missing(const char *key, GError **error)
@@ -64,12 +64,17 @@ const char *blobs_location(const Blobs *blobs)
 
 /* Writing */
 
+char *blobs_new_id(void)
+{
+    uint8_t bytes[BLOB_ID_DIGITS / 2];
+    randombytes_buf(bytes, sizeof bytes);
+    return sodium_bin2hex(g_malloc(BLOB_ID_DIGITS + 1), BLOB_ID_DIGITS + 1, bytes, sizeof bytes);
+}
+
 char *blobs_new_key(const char *folder)
 {
-    uint8_t bytes[KEY_RANDOM_BYTES];
-    char hex[2 * sizeof bytes + 1];
-    randombytes_buf(bytes, sizeof bytes);
-    return g_strconcat(folder, "/", sodium_bin2hex(hex, sizeof hex, bytes, sizeof bytes), NULL);
+    g_autofree char *id = blobs_new_id();
+    return g_strconcat(folder, "/", id, NULL);
 }
 
 bool blobs_put(Blobs *blobs, const char *key, GBytes *bytes, BlobSafety safety, GError **error)
@@ -150,6 +155,12 @@ GBytes *blobs_map(Blobs *blobs, const char *key, GError **error)
     return sealed ? g_bytes_new_from_bytes(sealed, 0, size) : NULL;
 }
 
+bool blobs_has(Blobs *blobs, const char *key)
+{
+    g_autoptr(GBytes) found = blobs->copies ? blobs_get_range(blobs, key, 0, 1, NULL) : blobs_map(blobs, key, NULL);
+    return found != NULL;
+}
+
 bool blobs_walk(Blobs *blobs, const char *folder, BlobVisitor *visit, void *data, GError **error)
 {
     return blobs->store->walk(blobs->store, folder, visit, data, error);
@@ -164,7 +175,14 @@ bool blobs_remove_checked(Blobs *blobs, const char *key, GError **error)
 
 void blobs_remove(Blobs *blobs, const char *key)
 {
-    blobs_remove_checked(blobs, key, NULL);
+    if (!blobs->may_remove || blobs->may_remove(blobs->guard_data))
+        blobs_remove_checked(blobs, key, NULL);
+}
+
+void blobs_guard_removal(Blobs *blobs, bool (*may_remove)(void *data), void *data)
+{
+    blobs->may_remove = may_remove;
+    blobs->guard_data = data;
 }
 
 typedef struct {

@@ -26,6 +26,10 @@ typedef enum {
     BLOB_DERIVED, /* a crash may lose or damage it */
 } BlobSafety;
 
+enum { BLOB_ID_DIGITS = 32 };
+
+/* Random lower-case hex. */
+char *blobs_new_id(void);
 /* A key within folder that has never been used. */
 char *blobs_new_key(const char *folder);
 
@@ -40,6 +44,8 @@ GBytes *blobs_get_range(Blobs *blobs, const char *key, uint64_t offset, size_t s
 bool blobs_get_file(Blobs *blobs, const char *key, const char *path, GError **error);
 /* Maps a blob that never changes. What comes from S3 is kept on this server's disk for the next time. */
 GBytes *blobs_map(Blobs *blobs, const char *key, GError **error);
+/* Whether it is there: in a directory, whole; in S3, which guards its own disks, at all. */
+bool blobs_has(Blobs *blobs, const char *key);
 
 typedef struct {
     const char *key;
@@ -49,13 +55,14 @@ typedef struct {
 
 /* Returning false ends the walk, which then fails too. */
 typedef bool BlobVisitor(const BlobInfo *blob, void *data, GError **error);
-/* Visits all blobs within a folder of keys, at any depth and in no order. The visitor may remove them. */
+/* Visits all blobs within a folder of keys, or "" for all, in no order. The visitor may remove them. */
 bool blobs_walk(Blobs *blobs, const char *folder, BlobVisitor *visit, void *data, GError **error);
 
 /* Removes a blob, or all within a folder of keys. It is no failure if there is none. */
 bool blobs_remove_checked(Blobs *blobs, const char *key, GError **error);
-/* The same, where the collector will find what a failure leaves. */
+/* The same, for a blob whose row is gone. If it fails or the guard objects, the collector will find what is left. */
 void blobs_remove(Blobs *blobs, const char *key);
+void blobs_guard_removal(Blobs *blobs, bool (*may_remove)(void *data), void *data);
 /* Removes the blobs within a folder that were written longer ago than that. */
 void blobs_expire(Blobs *blobs, const char *folder, int64_t seconds);
 /* Removes what writers that died long ago left unfinished. */

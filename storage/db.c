@@ -52,8 +52,10 @@ static void ignore_notice(void *data G_GNUC_UNUSED, const char *message G_GNUC_U
 
 static Connection *connection_new(const char *conninfo, GError **error)
 {
-    const char *keys[] = {"connect_timeout", "application_name", "dbname", "client_encoding", NULL};
-    const char *values[] = {"10", "anneal", conninfo, "UTF8", NULL};
+    /* A peer that has vanished is given up within half a minute, on both sides, and with it the locks that it held. */
+    const char *keys[] = {"connect_timeout",  "keepalives_idle", "keepalives_interval", "tcp_user_timeout",
+                          "application_name", "dbname",          "client_encoding",     NULL};
+    const char *values[] = {"10", "10", "5", "30000", "anneal", conninfo, "UTF8", NULL};
     Connection *connection = g_new(Connection, 1);
     *connection = (Connection){PQconnectdbParams(keys, values, 1), g_hash_table_new(NULL, NULL)};
     PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
@@ -62,9 +64,11 @@ static Connection *connection_new(const char *conninfo, GError **error)
      * whatever the database's own default. */
     g_autoptr(PGresult) result = NULL;
     if (PQstatus(connection->pg) == CONNECTION_OK)
-        result = PQexec(connection->pg, "SET TimeZone = 'UTC'; SET jit = off; SET plan_cache_mode = force_custom_plan;"
-                                        " SELECT set_config('synchronous_commit', 'on', false)"
-                                        " WHERE current_setting('synchronous_commit') = 'off'");
+        result = PQexec(connection->pg,
+                        "SET TimeZone = 'UTC'; SET jit = off; SET plan_cache_mode = force_custom_plan;"
+                        " SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;"
+                        " SELECT set_config('synchronous_commit', 'on', false)"
+                        " WHERE current_setting('synchronous_commit') = 'off'");
     if (PQresultStatus(result) != PGRES_TUPLES_OK) {
         set_failure(connection->pg, result, error);
         connection_free(connection);
@@ -207,11 +211,11 @@ bool sql_bool(const PGresult *rows, int row, int column)
     return PQgetvalue(rows, row, column)[0] == 't';
 }
 
-Db *db_open(const char *conninfo, GError **error)
+Db *db_new(const char *conninfo)
 {
-    g_autoptr(Db) db = g_new0(Db, 1);
+    Db *db = g_new0(Db, 1);
     db->conninfo = g_strdup(conninfo);
-    return sql_migrate(db, error) ? g_steal_pointer(&db) : NULL;
+    return db;
 }
 
 void db_free(Db *db)

@@ -1,5 +1,6 @@
 #include "storage/debug_sets.h"
 
+#include "storage/jobs.h"
 #include "storage/sql.h"
 
 #define COLUMNS "build_id, owner_id, folder, files, bytes, richness, flavor, alt_id, lacks_alt"
@@ -102,6 +103,16 @@ bool debug_sets_offer(Db *db, const DebugSet *set, char **unused, GError **error
         return false;
     *unused = g_strdup(!wins ? set->folder : old ? old->folder : NULL);
     return true;
+}
+
+bool debug_sets_give_up(Db *db, const DebugSet *set, GError **error)
+{
+    if (set->owner > 0)
+        return sql_run(db, "UPDATE debug_sets SET richness = -1 WHERE build_id = $1 AND folder = $2",
+                       SQL_ARGS(set->build_id, set->folder), error);
+    return sql_run(db, "DELETE FROM debug_sets WHERE build_id = $1 AND folder = $2",
+                   SQL_ARGS(set->build_id, set->folder), error) &&
+           jobs_enqueue(db, JOBS_CHORES_QUEUE, JOB_SWEEP, "", 0, error);
 }
 
 char **debug_sets_evict(Db *db, int64_t budget_bytes, GError **error)

@@ -30,6 +30,10 @@ GPtrArray *debug_sets_of_build(Db *db, const char *build_id, GError **error);
  * old set's, this one's, or NULL. */
 bool debug_sets_offer(Db *db, const DebugSet *set, char **unused, GError **error);
 
+/* For a set whose files are damaged. One that we can get again is forgotten, and asked for; one that an owner uploaded
+ * stays, but loses to any that is offered. */
+bool debug_sets_give_up(Db *db, const DebugSet *set, GError **error);
+
 /* Forgets the least used of debuginfod's sets that no profile needs, until all fit the budget, those fit half of it, or
  * one is left. Returns their folders. */
 char **debug_sets_evict(Db *db, int64_t budget_bytes, GError **error);

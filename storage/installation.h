@@ -1,13 +1,18 @@
-/* Ties a database to its blob store. With another store it would miss all its data, and another database's collector
- * would take that data for garbage. */
+/* Ties a database to its blob store, by a mark in the store. With another store the database would miss all its data,
+ * and another database's collector would take that data for garbage. A wrong pair is ANNEAL_ERROR_CONFLICT. */
 #pragma once
 
 #include "storage/blobs.h"
 #include "storage/db.h"
 
-/* Joins a new database and a new store. Fails with ANNEAL_ERROR_CONFLICT if either belongs with another. */
+/* Joins a new database and an empty store, or checks that they were joined. */
 bool installation_join(Db *db, Blobs *blobs, GError **error);
-/* Fails unless the store is one that no database has joined. */
-bool installation_check_unused(Blobs *blobs, GError **error);
-/* Whether the store answers, and is one that has been joined. */
+/* Only checks, and returns the installation's id. */
+char *installation_id(Db *db, Blobs *blobs, GError **error);
+/* Whether the store answers, and has a mark. */
 bool installation_reach(Blobs *blobs, GError **error);
+
+/* Marks an empty store, unless it has this mark already. No server starts on one that has a mark of another kind. */
+bool installation_reserve(Blobs *blobs, const char *mark, GError **error);
+/* Joins a database that was just restored with the store that was reserved for it. */
+bool installation_adopt(Db *db, Blobs *blobs, const char *mark, GError **error);

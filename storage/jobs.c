@@ -51,6 +51,15 @@ bool jobs_renew(Db *db, const Job *job, GError **error)
                    SQL_ARGS(SQL_INT(job->id), job->lease, SQL_INT(JOB_LEASE_S)), error);
 }
 
+bool jobs_follow_clock(Db *db, GError **error)
+{
+    return sql_run(
+        db,
+        "UPDATE jobs SET run_at = now(), leased_until = CASE WHEN lease IS NOT NULL THEN now() END"
+        " WHERE id IN (SELECT id FROM jobs WHERE timed_at > clock_timestamp() + interval '5 s' FOR UPDATE SKIP LOCKED)",
+        SQL_NO_ARGS, error);
+}
+
 bool jobs_finish(Db *db, const Job *job, int64_t period_s, GError **error)
 {
     const char *id = SQL_INT(job->id);

@@ -40,6 +40,8 @@ bool jobs_ensure(Db *db, const char *queue, const char *kind, GError **error);
 /* Sets *job to NULL if none is due. */
 bool jobs_claim(Db *db, const char *queue, Job **job, GError **error);
 bool jobs_renew(Db *db, const Job *job, GError **error);
+/* If the clock was set back, makes the jobs due that would wait for it to catch up. */
+bool jobs_follow_clock(Db *db, GError **error);
 
 /* These three do nothing for a worker that has lost its lease. Unless period_s is 0, the job runs again after it. */
 bool jobs_finish(Db *db, const Job *job, int64_t period_s, GError **error);

@@ -6,6 +6,14 @@ static const char *const scripts[G_N_ELEMENTS(numbers)] = {
 #include "migrations.inc"
 };
 
+bool db_has_schema(Db *db, bool *has_schema, GError **error)
+{
+    int64_t count;
+    bool asked = sql_query_int(db, "SELECT count(to_regclass('migrations'))", SQL_NO_ARGS, &count, error);
+    *has_schema = count > 0;
+    return asked;
+}
+
 bool db_check_schema(Db *db, GError **error)
 {
     int64_t unknown;
@@ -30,7 +38,7 @@ static bool apply_if_new(Db *transaction, size_t position, GError **error)
     return false;
 }
 
-bool sql_migrate(Db *pool, GError **error)
+bool db_migrate(Db *pool, GError **error)
 {
     /* The lock makes servers that start together take turns. */
     static const char prepare[] = "SELECT pg_advisory_xact_lock(" SQL_LOCK_MIGRATE ");"

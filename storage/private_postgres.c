@@ -46,24 +46,27 @@ static char *path_of(const PrivatePostgres *postgres, const char *name)
     return g_build_filename(postgres->directory, name, NULL);
 }
 
+char *postgres_find_program(const char *name, const char *release)
+{
+    g_autofree char *pattern = g_strdup_printf("/usr/{lib/postgresql/,pgsql-}%s/bin/%s", release, name);
+    const char *newest = NULL;
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (!newest || strverscmp(found.gl_pathv[i], newest) > 0)
+            newest = found.gl_pathv[i];
+    char *path = newest ? g_strdup(newest) : g_find_program_in_path(name);
+    globfree(&found);
+    return path;
+}
+
 /* The release that made the data if there is any, else the newest. */
 static bool find_programs(PrivatePostgres *postgres, GError **error)
 {
     g_autofree char *version_path = path_of(postgres, "data/PG_VERSION");
     g_autofree char *version = NULL;
     const char *wanted = g_file_get_contents(version_path, &version, NULL, NULL) ? g_strstrip(version) : "*";
-    g_autofree char *pattern = g_strdup_printf("/usr/{lib/postgresql/,pgsql-}%s/bin/initdb", wanted);
-    g_autofree char *initdb = NULL;
-    glob_t found = {0};
-    glob(pattern, GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        if (!initdb || strverscmp(found.gl_pathv[i], initdb) > 0) {
-            g_free(initdb);
-            initdb = g_strdup(found.gl_pathv[i]);
-        }
-    globfree(&found);
-    if (!initdb)
-        initdb = g_find_program_in_path("initdb");
+    g_autofree char *initdb = postgres_find_program("initdb", wanted);
     if (!initdb)
         return error_fail(error, ANNEAL_ERROR_FAILED, "install the postgresql package, or pass --database URL",
                           "cannot find the programs of PostgreSQL%s%s", version ? " " : "", version ? version : "");
@@ -259,12 +262,11 @@ static bool await_ready(PrivatePostgres *postgres, GError **error)
     return true;
 }
 
-PrivatePostgres *private_postgres_start(const char *directory, GError **error)
+PrivatePostgres *private_postgres_visit(const char *directory, GError **error)
 {
     g_autoptr(PrivatePostgres) postgres = g_new0(PrivatePostgres, 1);
     postgres->directory = g_strdup(directory);
     postgres->parent = getpid();
-    g_mkdir_with_parents(directory, 0700);
     postgres->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* Anyone who can enter the directory can use the socket. */
     if (postgres->directory_fd < 0 || fchmod(postgres->directory_fd, 0700) != 0) {
@@ -274,7 +276,15 @@ PrivatePostgres *private_postgres_start(const char *directory, GError **error)
     /* Every setting is spelled out, or PGHOSTADDR and the like would lead elsewhere. */
     postgres->conninfo = g_strdup_printf(
         "host=/proc/self/fd/%d hostaddr='' port=5432 user=anneal dbname=postgres options=''", postgres->directory_fd);
-    if (!find_programs(postgres, error) || !choose_account(postgres, error) || !create_data(postgres, error))
+    return g_steal_pointer(&postgres);
+}
+
+PrivatePostgres *private_postgres_start(const char *directory, GError **error)
+{
+    g_mkdir_with_parents(directory, 0700);
+    g_autoptr(PrivatePostgres) postgres = private_postgres_visit(directory, error);
+    if (!postgres || !find_programs(postgres, error) || !choose_account(postgres, error) ||
+        !create_data(postgres, error))
         return NULL;
     postgres->pid = spawn_server(postgres, error);
     if (!postgres->pid || !await_ready(postgres, error))

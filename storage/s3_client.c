@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/metrics.h"
 #include "storage/blob_store.h"
 #include "storage/s3_settings.h"
 #include "storage/s3_xml.h"
@@ -20,6 +21,8 @@ enum {
     HARMLESS_SKEW_S = 300, /* S3 refuses a request that is dated 15 minutes off */
     MD5_BYTES = 16,
 };
+
+METRIC(s3_request_duration_seconds, METRIC_DURATION, "Requests to S3, with their retries", "method", "result")
 
 typedef struct curl_slist HeaderList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
@@ -241,6 +244,7 @@ GBytes *s3_client_send(S3Client *client, const S3Request *request, GError **erro
     GBytes *body = NULL;
     GError *cause = NULL;
     bool may_pass = true;
+    const int64_t began_us = g_get_monotonic_time();
     for (int number = 0; number < ATTEMPTS && may_pass; number++) {
         if (number)
             g_usleep(FIRST_PAUSE_US << (2 * (number - 1)));
@@ -248,6 +252,11 @@ GBytes *s3_client_send(S3Client *client, const S3Request *request, GError **erro
         g_clear_error(&cause);
         body = attempt(client, curl, request, &may_pass, &cause);
     }
+    metric_add(&s3_request_duration_seconds, (double)(g_get_monotonic_time() - began_us) / G_USEC_PER_SEC,
+               request->method,
+               !cause                                  ? "done"
+               : cause->code == ANNEAL_ERROR_NOT_FOUND ? "missing"
+                                                       : "failed");
     if (g_async_queue_length(client->idle) < MAX_IDLE_HANDLES)
         g_async_queue_push_front(client->idle, curl);
     else

@@ -29,6 +29,7 @@ const char *sql_format_int(char text[24], int64_t value);
 #define SQL_LOCK_MIGRATE "7460001"
 #define SQL_LOCK_ACCOUNT "7460002"
 #define SQL_LOCK_DEBUG_SETS "7460003"
+#define SQL_LOCK_BACKUP "7460030"
 
 PGresult *sql_query(Db *db, const char *sql, SqlArgs args, GError **error);
 bool sql_run(Db *db, const char *sql, SqlArgs args, GError **error);
@@ -44,5 +45,3 @@ bool sql_run_script(Db *transaction, const char *script, GError **error);
 const char *sql_text(const PGresult *rows, int row, int column);
 int64_t sql_int(const PGresult *rows, int row, int column);
 bool sql_bool(const PGresult *rows, int row, int column);
-
-bool sql_migrate(Db *pool, GError **error);

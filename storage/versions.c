@@ -83,11 +83,11 @@ GPtrArray *lines_active(Db *db, const Name *name, GError **error)
 
 bool versions_get(Db *db, int64_t id, Version *version, GError **error)
 {
-    g_autoptr(PGresult) rows =
-        sql_query(db,
-                  "SELECT digest, coalesce(model, ''), samples, traced, floor(extract(epoch FROM now() - created_at))"
-                  " FROM versions WHERE id = $1",
-                  SQL_ARGS(SQL_INT(id)), error);
+    g_autoptr(PGresult) rows = sql_query(db,
+                                         "SELECT digest, coalesce(model, ''), samples, traced, "
+                                         "greatest(floor(extract(epoch FROM now() - created_at)), 0)"
+                                         " FROM versions WHERE id = $1",
+                                         SQL_ARGS(SQL_INT(id)), error);
     if (!rows)
         return false;
     if (!PQntuples(rows))
@@ -113,6 +113,14 @@ bool versions_add(Db *db, const Line *line, Version *version, const VersionOrigi
         SQL_ARGS(SQL_INT(line->id), SQL_INT(line->latest), version->digest, version->model, origin->reason,
                  SQL_REAL(origin->drift), SQL_INT(version->samples), SQL_INT(version->traced), builds, origin->format),
         &version->id, error);
+}
+
+bool versions_note_damage(Db *db, int64_t id, GError **error)
+{
+    return sql_run(db,
+                   "WITH line AS (UPDATE lines SET corrected_at = now() WHERE latest = $1 RETURNING name_id)"
+                   " SELECT enqueue_job('', 'refresh', name, now()) FROM line JOIN names ON names.id = name_id",
+                   SQL_ARGS(SQL_INT(id)), error);
 }
 
 static void read_file(const PGresult *rows, VersionFile *file)

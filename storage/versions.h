@@ -33,9 +33,12 @@ typedef struct {
     char model[DIGEST_TEXT]; /* "" if it has none */
     int64_t samples, traced;
     int64_t age_s;
+    bool is_damaged; /* set by whoever has found its model so */
 } Version;
 
 bool versions_get(Db *db, int64_t id, Version *version, GError **error);
+/* If it is its line's latest, asks for a refresh that need not wait for the interval. */
+bool versions_note_damage(Db *db, int64_t id, GError **error);
 
 typedef struct {
     const char *format, *reason;

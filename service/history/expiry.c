@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "service/state.h"
 #include "service/workers.h"
+#include "storage/garbage.h"
 #include "storage/roll_ups.h"
 
 #define DEFAULT_BUCKET_BYTES (INT64_C(1) << 40)
@@ -27,6 +28,8 @@ static bool remove_dropped_blobs(Service *service, GError **error)
         g_auto(GStrv) blobs = retention_dropped_blobs(service->db, error);
         if (!blobs || !blobs[0])
             return blobs != NULL;
+        if (!garbage_is_free(service->db)) /* a backup is running */
+            break;
         for (char **blob = blobs; *blob; blob++)
             if (!blobs_remove_checked(service->blobs, *blob, error))
                 return false;

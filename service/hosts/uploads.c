@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "service/fetch.h"
+#include "service/indexing.h"
 #include "service/state.h"
 #include "storage/host_binaries.h"
 #include "storage/owners.h"
@@ -26,7 +27,7 @@ static bool store(Service *service, const char *build_id, Upload *upload, bool *
         return false;
     g_autoptr(json_t) files =
         json_pack("[{s:s, s:s, s:s}]", "upload", upload_id, "name", "binary", "role", FILE_ROLE_BINARY);
-    if (!debug_store_adopt_uploads(service, build_id, OWNER_HOSTS, files, stored, error))
+    if (!indexing_await(service, build_id, OWNER_HOSTS, files, stored, error))
         return false;
     log_message("got the binary %s from a host", build_id);
     return true;

@@ -185,8 +185,6 @@ class Clients(ServerTest):
         self.assertEqual(self.server.request("GET", f"/v1/profiles/{self.name}/latest?fromat=go").status, 400)
 
         next(self.server.data.glob(f"blobs/profiles/*/{digest}")).write_bytes(content[:-1])
-        self.assertRefused(self.pull_to(self.directory / "other", check=False), "damaged", "--fresh")
-        self.pull_to(self.directory / "other", "--fresh")
         self.assertEqual(self.server.request("GET", f"/v1/profiles/{self.name}/latest").data, content)
 
     def test_an_unchanged_file_is_untouched(self):
