@@ -58,7 +58,7 @@ static bool read_hyperfine(const json_t *results, Runs *runs, GError **error)
                               "one of the results has no command or no times");
         /* Some programs always exit with 1, but one that does so now and then did not do the same work. */
         JSON_FOR_EACH (status, statuses)
-            if (!json_is_integer(status) || !json_equal(status, json_array_get(statuses, 0)))
+            if (json_is_null(status) || !json_equal(status, json_array_get(statuses, 0)))
                 return error_fail(error, ANNEAL_ERROR_INVALID, "time it again without --ignore-failure",
                                   "some runs of '%.100s' failed", command);
         JSON_FOR_EACH (time, times)

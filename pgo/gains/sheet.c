@@ -89,8 +89,10 @@ static bool separates(const char *text, char separator)
     return !trial || (splits_words && 2 * split_rows > trial->rows->len);
 }
 
-Sheet *sheet_read(const char *text, GError **error)
+Sheet *sheet_read(const char *given, GError **error)
 {
+    /* No-break spaces and full-width characters become the plain ones. */
+    g_autofree char *text = g_utf8_normalize(given, -1, G_NORMALIZE_NFKC);
     /* The comma comes last, since numbers hold it too. A table of one column is left with the control character. */
     const char *separator = "\t;|,\x1f";
     while (separator[1] && !separates(text, *separator))

@@ -14,8 +14,8 @@ typedef struct {
     GArray *rows; /* SheetRow; those that are empty or comments are left out */
 } Sheet;
 
-/* Finds the separator itself. text is valid UTF-8. */
-Sheet *sheet_read(const char *text, GError **error);
+/* Finds the separator itself. The text is valid UTF-8. */
+Sheet *sheet_read(const char *given, GError **error);
 void sheet_free(Sheet *sheet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
 

@@ -89,6 +89,7 @@ class Tables(ReportTest):
             "\ufeffBenchmark;Run;Time (ms)\r\nsort;1;1.234,5\r\nsort;2;500\r\n;;\r\nsum;1;2.000\r\nsum;2;3.000\r\nAverage;;1.683,6\r\n",
             'Nightly runs,,\nMade on,2027-01-02,\n,,\nTest,Date,time_us\nsort,1/2/27,"1,234,500"\n,1/2/27,"500,000"\nsum,1/2/27,2E+06\n,1/2/27,3e6\n',
             "sep=\t\n# a note\nDuration\tName\n1234.5 ms\tsort\n0.5s\tsort\nDuration\tName\n2 s\tsum\n\tsum\n3 s\tsum",
+            "name,time （ms）\nsort,1\u00a0234.5\nsort\u00a0,５００\nsum,2000\nsum,3000\n",
             "release,query,value,unit\n4.1,sort,9,s\n4.2,sort,1234.5,ms\n4.2,sort,.5,s\n4.2,sum,2,s\n4.2,sum,0.05,min\n",
         ]:
             with self.subTest(text):
