@@ -67,7 +67,7 @@ static void leave_out_stacks(struct programs *bpf)
     struct bpf_map *const maps[] = {
         bpf->maps.stack_scratch,   bpf->maps.stack_counts,      bpf->maps.after_stack,   bpf->maps.waits,
         bpf->maps.unwind_files,    bpf->maps.unwind_chunks,     bpf->maps.unwind_rules,  bpf->maps.unwind_memory,
-        bpf->maps.runtime_files,   bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.python_hints,
+        bpf->maps.runtime_files,   bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.runtime_latest, bpf->maps.python_hints,
         bpf->maps.counter_readings};
     for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
         bpf_map__set_autocreate(maps[i], false);

@@ -183,7 +183,7 @@ GLOBAL int python_step(Unwinder *u)
         if (!state->native_end && !has_passed_anchor(u, state))
             return WALK_NATIVE;
         state->phase = PHASE_RECORD;
-        return WALK_GOES_ON;
+        __attribute__((fallthrough));
     default:
         return record_frame(u, state, layout);
     }

@@ -7,7 +7,7 @@
 #include "python_shared.h"
 
 enum { PHASE_START, PHASE_FIND_THREAD, PHASE_FIND_ANCHOR, PHASE_AWAIT_ANCHOR, PHASE_RECORD };
-enum { MAX_TEXT_CHARACTERS = 1024, POINTER_TAG_BITS = 7, HASHED_TEXT_WORDS = 24 };
+enum { MAX_TEXT_CHARACTERS = 1024, POINTER_TAG_BITS = 7, HASHED_TEXT_WORDS = 24, IS_SOURCE_PATH = 1 };
 
 typedef struct {
     u8 phase;
@@ -22,7 +22,6 @@ typedef struct {
         u16 depth;
         u8 is_cpython;
     } last; /* native frame */
-    u64 code_type;
     u64 key, detail; /* of the frame that is being recorded */
     u64 name, file, lines;
     u64 hashed_file, file_hash;
@@ -87,7 +86,7 @@ GLOBAL int python_send_text(Unwinder *u, u64 key, u64 object)
     return text.width && runtime_send_note(u, key + text.width, text.address, text.width * text.length);
 }
 
-/* Of its length and its end, where paths differ. */
+/* Of its length and its end, where paths differ. It has IS_SOURCE_PATH if the text is like /PATH.py. */
 GLOBAL u64 python_hash_text(Unwinder *u, u64 object)
 {
     if (!u)
@@ -101,7 +100,8 @@ GLOBAL u64 python_hash_text(Unwinder *u, u64 object)
     u64 hash = size;
     for (u32 i = 0; i < HASHED_TEXT_WORDS && i * sizeof(u64) < hashed; i++)
         hash = hash_in(hash, u->runtime.read.words[i]);
-    return hash;
+    bool is_source = READ_FIELD(u8, u, 0) == '/' && READ_FIELD(u32, u, hashed - 3) << 8 == ('.' << 8 | 'p' << 16 | 'y' << 24);
+    return hash << 1 | (is_source ? IS_SOURCE_PATH : 0);
 }
 
 GLOBAL int python_send_lines(Unwinder *u, u64 key, u64 object)
@@ -112,7 +112,7 @@ GLOBAL int python_send_lines(Unwinder *u, u64 key, u64 object)
 }
 
 /* Code that is made and freed over and over gets the same addresses each time. From 3.12 on, a serial number tells it
- * apart; before that only its text does. */
+ * apart; before that only its text does. In a source file, the line says which function it is, and that saves a read. */
 INLINE u64 key_of_code(Unwinder *u, PythonState *state, const PythonLayout *layout, u64 code)
 {
     u32 version = layout->code_version ? READ_FIELD(u32, u, layout->code_version) : 0;
@@ -123,7 +123,8 @@ INLINE u64 key_of_code(Unwinder *u, PythonState *state, const PythonLayout *layo
         state->hashed_file = state->file;
         state->file_hash = python_hash_text(u, state->file);
     }
-    return hash_in(key ^ state->file_hash, python_hash_text(u, state->name));
+    key = hash_in(hash_in(key ^ state->file_hash, state->name), state->detail >> PYTHON_INDEX_BITS);
+    return state->file_hash & IS_SOURCE_PATH ? key : hash_in(key, python_hash_text(u, state->name));
 }
 
 /* Takes the frame that was last read, and sets state->key and detail if it can. Returns false for a frame that
@@ -145,12 +146,9 @@ INLINE bool describe_code(Unwinder *u, PythonState *state, const PythonLayout *l
     state->file = READ_FIELD(u64, u, layout->code_file);
     state->lines = READ_FIELD(u64, u, layout->code_lines);
     state->detail = (u64)READ_FIELD(u32, u, layout->code_first_line) << PYTHON_INDEX_BITS | (index & PYTHON_INDEX_MASK);
-    u64 key = key_of_code(u, state, layout, code);
-    if (!type || (type != state->code_type && !python_is_code_type(u, type)))
-        return true;
-    state->code_type = type;
+    u64 key = hash_in(key_of_code(u, state, layout, code), type);
     if (!runtime_is_known(key)) {
-        if (!python_send_text(u, key + PYTHON_NOTE_NAME, state->name) ||
+        if (!python_is_code_type(u, type) || !python_send_text(u, key + PYTHON_NOTE_NAME, state->name) ||
             !python_send_text(u, key + PYTHON_NOTE_FILE, state->file) || !python_send_lines(u, key, state->lines))
             return true;
         runtime_mark_known(key);

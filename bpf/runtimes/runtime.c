@@ -2,7 +2,7 @@
 #include "../records.h"
 #include "dispatch.h"
 
-enum { KNOWN_KEYS = 32768 };
+enum { KNOWN_KEYS = 32768, LATEST_KEYS = 256 };
 
 /* By file number. */
 struct {
@@ -28,6 +28,14 @@ struct {
     __type(key, u32);
     __type(value, u64);
 } runtime_known SEC(".maps");
+
+/* Those that this CPU last found there. They lie close together, and so are far more likely to be in its caches. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __type(value, u64[LATEST_KEYS]);
+} runtime_latest SEC(".maps");
 
 /* The sampler raises it to have every note sent again. */
 __u64 note_generation;
@@ -117,8 +125,17 @@ INLINE u64 *place_of(u64 key)
 
 GLOBAL int runtime_is_known(u64 key)
 {
+    u64 mark = key + note_generation, *latest = bpf_map_lookup_elem(&runtime_latest, &(u32){0});
+    if (!latest)
+        return false;
+    latest += wrap(key, LATEST_KEYS);
+    if (*latest == mark)
+        return true;
     const u64 *place = place_of(key);
-    return place && *place == key + note_generation;
+    if (!place || *place != mark)
+        return false;
+    *latest = mark;
+    return true;
 }
 
 GLOBAL int runtime_mark_known(u64 key)
