@@ -47,6 +47,9 @@ static void print_overview(const json_t *report)
     JSON_FOR_EACH (build, section(report, "unregistered", "The busiest builds that are not registered"))
         report_line("  %13s  %s  %s", report_count(json_int(build, "samples")).text, json_text(build, "build_id"),
                     json_text(build, "path"));
+    JSON_FOR_EACH (notice, section(report, "notices", "Runtimes that show only native frames"))
+        report_line("  %s (on %s%s, %s)", json_text(notice, "text"), json_text(notice, "host"),
+                    json_int(notice, "hosts") > 1 ? " and others" : "", report_ago(json_int(notice, "last_at")).text);
     JSON_FOR_EACH (job, section(report, "failing_jobs", "Jobs that are failing, and will be tried again"))
         report_line("  %s %s, %s times: %s", json_text(job, "kind"), json_text(job, "subject"),
                     report_count(json_int(job, "failures")).text, json_text(job, "error"));

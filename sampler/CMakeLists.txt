@@ -24,6 +24,7 @@ anneal_layer(sampler
         runtimes/hotspot/nmethod.c
         runtimes/hotspot/streams.c
         runtimes/hotspot/vm_structs.c
+        runtimes/name_cache.c
         runtimes/names.c
         runtimes/notes.c
         runtimes/process.c

@@ -29,6 +29,7 @@ anneal_layer(storage
         jobs.c
         migrate.c
         names.c
+        notices.c
         orders.c
         owners.c
         pieces.c

@@ -17,14 +17,26 @@ void frame_names_add_location(FrameNames *names, Location location)
         names->record.end = WALK_TOO_DEEP;
 }
 
-void frame_names_add(FrameNames *names, const char *function, const char *file, uint32_t line)
+/* Adds a frame whose name is the text that comes next. False if there is no room. */
+static bool begin_name(FrameNames *names)
 {
     bool has_room = names->record.depth < WALK_MAX_FRAMES;
     frame_names_add_location(names, RUNTIME_WORD(names->kind, names->text->len));
-    if (has_room) {
+    return has_room;
+}
+
+void frame_names_add(FrameNames *names, const char *function, const char *file, uint32_t line)
+{
+    if (begin_name(names)) {
         source_place_append(names->text, function, file, line);
         g_string_append_c(names->text, '\0');
     }
+}
+
+void frame_names_repeat(FrameNames *names, const char *name)
+{
+    if (begin_name(names))
+        g_string_append_len(names->text, name, (gssize)strlen(name) + 1);
 }
 
 const StackRecord *frame_names_finish(FrameNames *names, size_t *size)

@@ -18,6 +18,8 @@ void frame_names_add(FrameNames *names, const char *function, const char *file, 
 
 /* Starts over, with the record's kernel frames. */
 void frame_names_begin(FrameNames *names, const StackRecord *record);
+/* Adds a name that frame_names_add has made before. */
+void frame_names_repeat(FrameNames *names, const char *name);
 void frame_names_add_location(FrameNames *names, Location location);
 /* The result lasts until the next beginning. */
 const StackRecord *frame_names_finish(FrameNames *names, size_t *size);

@@ -24,6 +24,7 @@ typedef struct {
  * version; its message reaches `anneal status`, and the frames stay native. */
 typedef struct {
     FrameKind frame_kind;
+    bool has_lasting_names; /* in one process, equal frames always have equal names, so those may be kept */
 
     /* Gets each x86-64 file whose code is sampled, so it should decline others quickly. The image's offsets are those
      * of Locations. Fills facts->words. */

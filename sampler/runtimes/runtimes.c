@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "sampler/runtimes/go.h"
 #include "sampler/runtimes/hotspot/hotspot.h"
+#include "sampler/runtimes/name_cache.h"
 #include "sampler/runtimes/python.h"
 #include "wire/batch.h"
 
@@ -55,6 +56,7 @@ struct Runtimes {
     GHashTable *said;          /* the problems' texts that have been printed */
     Notes *notes;
     FrameNames names;
+    NameCache *kept_names;
     gint64 polled_at;
 };
 
@@ -76,6 +78,7 @@ Runtimes *runtimes_new(RuntimeMaps maps)
     runtimes->file_problems = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     runtimes->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     runtimes->notes = notes_new();
+    runtimes->kept_names = name_cache_new();
     runtimes->names.text = g_string_new(NULL);
     return runtimes;
 }
@@ -88,6 +91,7 @@ void runtimes_free(Runtimes *runtimes)
     g_hash_table_unref(runtimes->file_problems);
     g_hash_table_unref(runtimes->said);
     notes_free(runtimes->notes);
+    name_cache_free(runtimes->kept_names);
     g_string_free(runtimes->names.text, TRUE);
     g_free(runtimes);
 }
@@ -200,9 +204,15 @@ static void name_frame(Runtimes *runtimes, const StackRecord *record, const Know
                           known && known->facts.runtime == kind ? known->attached : NULL, runtimes->notes};
     FrameNames *names = &runtimes->names;
     names->kind = modules[kind]->frame_kind;
+    FrameKey key = {record->process, {words[0], words[1]}};
+    if (modules[kind]->has_lasting_names && name_cache_recall(runtimes->kept_names, &key, names))
+        return;
+    size_t text_length = names->text->len;
     if (!modules[kind]->name(&frame, names)) {
         g_autofree char *unknown = g_strdup_printf("[%s]", frame_kind_runtime(names->kind));
         frame_names_add(names, unknown, "", 0);
+    } else if (modules[kind]->has_lasting_names) {
+        name_cache_keep(runtimes->kept_names, &key, names, text_length);
     }
 }
 
