@@ -35,7 +35,8 @@ static void report_fact(const char *what, bool holds, const char *otherwise, con
 static bool check_stacks(void)
 {
     GError *error = NULL;
-    g_autoptr(Probe) probe = probe_new(&(ProbeOptions){.source = SOURCE_TIMER, .stacks = true}, &error);
+    g_autoptr(Probe) probe =
+        probe_new(&(ProbeOptions){.source = SOURCE_TIMER, .stacks = true, .waits = true, .counters = true}, &error);
     if (!report("sampling, with user and kernel stacks", &error, "use Linux 6.1 or later, with BTF"))
         return false;
     probe_time_waits(probe, 1, &error);

@@ -65,10 +65,10 @@ static int dispatch(void *data, void *record, size_t size)
 static void leave_out_stacks(struct programs *bpf)
 {
     struct bpf_map *const maps[] = {
-        bpf->maps.stack_scratch,   bpf->maps.stack_counts,      bpf->maps.after_stack,   bpf->maps.waits,
-        bpf->maps.unwind_files,    bpf->maps.unwind_chunks,     bpf->maps.unwind_rules,  bpf->maps.unwind_memory,
-        bpf->maps.runtime_files,   bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.runtime_latest, bpf->maps.python_hints,
-        bpf->maps.counter_readings};
+        bpf->maps.stack_scratch, bpf->maps.stack_counts,      bpf->maps.after_stack,   bpf->maps.waits,
+        bpf->maps.unwind_files,  bpf->maps.unwind_chunks,     bpf->maps.unwind_rules,  bpf->maps.unwind_memory,
+        bpf->maps.runtime_files, bpf->maps.runtime_processes, bpf->maps.runtime_known, bpf->maps.runtime_latest,
+        bpf->maps.python_hints,  bpf->maps.counter_readings};
     for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
         bpf_map__set_autocreate(maps[i], false);
     bpf_program__set_autoload(bpf->progs.stack_on_timer, false);
@@ -86,6 +86,8 @@ static bool load(Probe *probe, GError **error)
         bpf_program__set_autoload(sampling_program(probe, source), source == (int)probe->options.source);
     bpf_program__set_autoattach(bpf->progs.stack_on_switch, false);
     sleepers_leave_out(bpf);
+    bpf_program__set_autoload(bpf->progs.stack_on_switch, probe->options.waits);
+    bpf_program__set_autoload(bpf->progs.stack_on_counter, probe->options.counters);
     if (!probe->options.stacks)
         leave_out_stacks(bpf);
     if (!probe->options.whole_host)

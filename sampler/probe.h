@@ -10,7 +10,8 @@
 
 typedef struct {
     SampleSource source;
-    bool stacks; /* whether it will be asked for any kind */
+    bool stacks;          /* whether it will be asked for any kind */
+    bool waits, counters; /* and for these kinds, each of which takes as long again to load */
     bool whole_host;
     const char *cgroup; /* limits a whole host; or NULL */
     /* Gets any of shared.h's records. */

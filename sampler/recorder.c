@@ -105,10 +105,18 @@ static Probe *best_probe(Recorder *recorder, bool stacks, GError **error)
         [SOURCE_HARDWARE] = "hardware branch records",
     };
     const Settings *settings = recorder->settings;
+    bool whole_host = settings_whole_host(settings);
     g_autoptr(GError) last = NULL;
     for (int source = settings->best_source;; source--) {
         g_autoptr(GError) cause = NULL;
-        ProbeOptions options = {source, stacks, settings_whole_host(settings), settings->cgroup, on_record, recorder};
+        ProbeOptions options = {source,
+                                stacks,
+                                whole_host || settings->off_cpu,
+                                whole_host || settings->counters,
+                                whole_host,
+                                settings->cgroup,
+                                on_record,
+                                recorder};
         Probe *probe = probe_new(&options, &cause);
         if (probe) {
             g_autofree char *rate = g_strdup_printf(" at %d Hz", settings->frequency);

@@ -10,6 +10,7 @@
 #include "service/publish.h"
 #include "service/registry.h"
 #include "service/state.h"
+#include "storage/notices.h"
 #include "storage/reports.h"
 #include "symbolizer/sym_check.h"
 #include "wire/batch.h"
@@ -32,8 +33,11 @@ json_t *status_overview(Service *service, const Caller *caller, GError **error)
 {
     g_autoptr(json_t) report =
         ingest_catch_up(service, error) ? reports_overview(service->db, caller_scope(caller), error) : NULL;
-    if (!report || caller->sees_fleet)
-        return g_steal_pointer(&report);
+    if (!report)
+        return NULL;
+    if (caller->sees_fleet)
+        return json_object_set_new(report, "notices", notices_list(service->db, error)) == 0 ? g_steal_pointer(&report)
+                                                                                             : NULL;
     json_t *names = json_object_get(report, "names");
     json_int_t samples = 0;
     JSON_FOR_EACH (name, names)

@@ -21,7 +21,7 @@ typedef struct {
         u64 sp, id; /* its stack pointer, and the record as it was before it */
         u16 depth;
         u8 is_cpython;
-    } last; /* native frame */
+    } last;          /* native frame */
     u64 key, detail; /* of the frame that is being recorded */
     u64 name, file, lines;
     u64 hashed_file, file_hash;
@@ -100,7 +100,8 @@ GLOBAL u64 python_hash_text(Unwinder *u, u64 object)
     u64 hash = size;
     for (u32 i = 0; i < HASHED_TEXT_WORDS && i * sizeof(u64) < hashed; i++)
         hash = hash_in(hash, u->runtime.read.words[i]);
-    bool is_source = READ_FIELD(u8, u, 0) == '/' && READ_FIELD(u32, u, hashed - 3) << 8 == ('.' << 8 | 'p' << 16 | 'y' << 24);
+    bool is_source =
+        READ_FIELD(u8, u, 0) == '/' && READ_FIELD(u32, u, hashed - 3) << 8 == ('.' << 8 | 'p' << 16 | 'y' << 24);
     return hash << 1 | (is_source ? IS_SOURCE_PATH : 0);
 }
 
@@ -112,7 +113,8 @@ GLOBAL int python_send_lines(Unwinder *u, u64 key, u64 object)
 }
 
 /* Code that is made and freed over and over gets the same addresses each time. From 3.12 on, a serial number tells it
- * apart; before that only its text does. In a source file, the line says which function it is, and that saves a read. */
+ * apart; before that only its text does. In a source file, the line says which function it is, and that saves a read.
+ */
 INLINE u64 key_of_code(Unwinder *u, PythonState *state, const PythonLayout *layout, u64 code)
 {
     u32 version = layout->code_version ? READ_FIELD(u32, u, layout->code_version) : 0;

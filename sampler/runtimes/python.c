@@ -117,4 +117,5 @@ static bool name(const RuntimeFrame *frame, FrameNames *names)
     return function && file;
 }
 
-const Runtime python_runtime = {.frame_kind = FRAME_PYTHON, .has_lasting_names = true, .examine = examine, .name = name};
+const Runtime python_runtime = {
+    .frame_kind = FRAME_PYTHON, .has_lasting_names = true, .examine = examine, .name = name};

@@ -6,6 +6,7 @@
 #include "storage/batches.h"
 #include "storage/host_binaries.h"
 #include "storage/hosts.h"
+#include "storage/notices.h"
 
 enum { LIFE_S = 35 * 86400 };
 
@@ -45,5 +46,5 @@ bool hosts_sweep(Service *service, GError **error)
     g_auto(GStrv) folders = host_binaries_expire(service->db, LIFE_S, error);
     for (char **folder = folders; folder && *folder; folder++)
         blobs_remove(service->blobs, *folder);
-    return folders && hosts_expire(service->db, LIFE_S, error);
+    return folders && hosts_expire(service->db, LIFE_S, error) && notices_expire(service->db, error);
 }
