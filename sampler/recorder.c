@@ -72,6 +72,12 @@ static void on_stack(const StackRecord *record, uint64_t samples, uint64_t value
     service->samples[record->slot] += samples;
 }
 
+static void drain_stacks(Recorder *recorder, bool keep_waits)
+{
+    if (recorder->stack_counts)
+        stack_counts_drain(recorder->stack_counts, keep_waits, on_stack, recorder);
+}
+
 static void on_record(const void *record, size_t size, void *data)
 {
     Recorder *recorder = data;
@@ -85,6 +91,8 @@ static void on_record(const void *record, size_t size, void *data)
     case RECORD_STACK:
         record = runtimes_name_stack(recorder->runtimes, record, &size);
         stack_counts_add(recorder->stack_counts, record, size);
+        if (stack_counts_is_full(recorder->stack_counts))
+            drain_stacks(recorder, true);
         break;
     case RECORD_PROCESS:
         runtimes_add_process(recorder->runtimes, record);
@@ -175,12 +183,6 @@ void recorder_free(Recorder *recorder)
     probe_free(recorder->probe);
     summary_clear(&recorder->summary);
     g_free(recorder);
-}
-
-static void drain_stacks(Recorder *recorder, bool keep_waits)
-{
-    if (recorder->stack_counts)
-        stack_counts_drain(recorder->stack_counts, keep_waits, on_stack, recorder);
 }
 
 /* A timer's sample gives both a stack and branch records, and counts once. */
@@ -359,8 +361,6 @@ void recorder_poll(Recorder *recorder, Sink *sink)
     file_keeper_retry(recorder->files);
     if (recorder->runtimes)
         runtimes_poll(recorder->runtimes);
-    if (recorder->stack_counts && stack_counts_is_full(recorder->stack_counts))
-        drain_stacks(recorder, true);
     gint64 now = g_get_monotonic_time();
     if (recorder->steps > MAX_STEPS || recorder->frames > MAX_FRAMES || file_keeper_is_full(recorder->files) ||
         now >= recorder->window_deadline)

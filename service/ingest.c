@@ -10,6 +10,7 @@
 #include "service/sum.h"
 #include "service/workers.h"
 #include "storage/batches.h"
+#include "storage/notices.h"
 #include "wire/batch.h"
 
 /* No host comes near these, and they keep every total far from overflow. */
@@ -107,6 +108,14 @@ static json_t *telemetry_to_json(const GArray *readings)
     return object;
 }
 
+static json_t *texts_to_json(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_string(texts->pdata[i]));
+    return array;
+}
+
 static json_t *summarize(const Batch *batch, GBytes *encoded)
 {
     char id[2 * BATCH_ID_BYTES + 1];
@@ -123,6 +132,8 @@ static json_t *summarize(const Batch *batch, GBytes *encoded)
     json_object_set_new(summary, "stack_samples", stack_samples_to_json(batch->stacks->events));
     json_object_set_new(summary, "paths", paths_to_json(batch->stacks->modules));
     json_object_set_new(summary, "telemetry", telemetry_to_json(batch->telemetry));
+    if (batch->notices->len)
+        json_object_set_new(summary, "notices", texts_to_json(batch->notices));
     return summary;
 }
 
@@ -162,7 +173,9 @@ bool ingest_batch(Service *service, GBytes *encoded, bool *is_new, GError **erro
     intake_await_turn(intake);
     g_autoptr(json_t) summary = check_and_summarize(encoded, error);
     intake_end_turn(intake);
-    bool ok = summary && store(service, encoded, summary, is_new, error);
+    const json_t *notices = json_object_get(summary, "notices");
+    bool ok = summary && (!notices || notices_add(service->db, json_text(summary, "host"), notices, error)) &&
+              store(service, encoded, summary, is_new, error);
     intake_leave(intake);
     return ok;
 }

@@ -35,6 +35,11 @@ static long try_thread(__attribute__((unused)) u64 index, void *context)
     Unwinder *u = *(Unwinder **)context;
     const PythonLayout *layout = python_layout(u);
     PythonState *state = python_state(u);
+    if (state->threads++ >= MAX_THREADS) {
+        state->has_lost_frames = true;
+        state->threads = MAX_THREADS;
+        return 1;
+    }
     if (!read_link(u, state->thread, layout->thread_id + sizeof(u64)))
         return 1;
     u64 next = READ_FIELD(u64, u, PY_THREAD_NEXT);
@@ -64,7 +69,7 @@ INLINE void search_interpreter(Unwinder *u, PythonState *state, const PythonLayo
     }
     if (!state->frame) {
         state->thread = read_pointer(u, state->interpreter + layout->first_thread);
-        repeat(MAX_THREADS, try_thread, &u);
+        repeat(MAX_THREADS + 1, try_thread, &u);
         if (hint && state->frame)
             *hint = (Hint){.key = key, .address = state->thread};
     }

@@ -13,9 +13,9 @@ typedef struct {
     u8 phase;
     u8 native_end; /* the WalkEnd that stopped the native walk, if one has */
     u8 has_lost_frames;
-    u8 interpreters; /* searched so far */
-    u64 runtime;     /* _PyRuntime, if a hint gave it */
-    u64 interpreter; /* the next to search */
+    u16 interpreters, threads; /* searched so far */
+    u64 runtime;               /* _PyRuntime, if a hint gave it */
+    u64 interpreter;           /* the next to search */
     u64 thread, cframe, frame, anchor;
     struct {
         u64 sp, id; /* its stack pointer, and the record as it was before it */

@@ -3,6 +3,8 @@
 #include "dispatch.h"
 
 enum { KNOWN_KEYS = 32768, LATEST_KEYS = 256 };
+/* One process must not fill the ring buffer that all share. */
+enum { MAX_NOTED_BYTES = 4 * NOTE_MAX_BYTES };
 
 /* By file number. */
 struct {
@@ -59,7 +61,7 @@ GLOBAL int runtimes_begin(Unwinder *u)
         return 0;
     RuntimeWalk *walk = &u->runtime;
     u64 key = walk->process;
-    walk->active = walk->frames = walk->file = 0;
+    walk->active = walk->frames = walk->file = walk->noted_bytes = 0;
     const RuntimeFacts *facts = walk->wanted ? bpf_map_lookup_elem(&runtime_processes, &key) : NULL;
     walk->is_announced = facts != NULL;
     if (facts)
@@ -169,11 +171,12 @@ static long send_part(u64 index, void *context)
 
 GLOBAL int runtime_send_note(Unwinder *u, u64 key, u64 address, u64 size)
 {
-    if (!u || !may_read(u, address, size))
+    if (!u || u->runtime.noted_bytes >= MAX_NOTED_BYTES || !may_read(u, address, size))
         return false;
     u->runtime.note.kind = RECORD_NOTE;
     u->runtime.note.key = key;
     Sending sending = {&u->runtime.note, address, size < NOTE_MAX_BYTES ? size : NOTE_MAX_BYTES};
+    u->runtime.noted_bytes += sending.left;
     repeat(NOTE_MAX_BYTES / NOTE_PART_BYTES, send_part, &sending);
     return sending.left == 0;
 }

@@ -70,7 +70,7 @@ INLINE int runtime_follow_frame_pointer(Unwinder *u)
  * Ask whether it is known, send it if not, and then mark it as known. */
 int runtime_is_known(u64 key);
 int runtime_mark_known(u64 key);
-/* Sends at most NOTE_MAX_BYTES of the process's memory. */
+/* Sends at most NOTE_MAX_BYTES of the process's memory. It fails once a sample has sent a few times that. */
 int runtime_send_note(Unwinder *u, u64 key, u64 address, u64 size);
 
 /* Has this stack named at once, and not within a quarter of a second, unless the key is known. */

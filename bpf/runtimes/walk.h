@@ -15,6 +15,7 @@ typedef struct {
     u32 file;           /* the last frame's */
     u32 frames;         /* how many the runtimes have recorded */
     u32 is_announced;
+    u64 noted_bytes;
     u32 region; /* of the last read */
     RuntimeFacts facts[RUNTIMES];
     u64 state[RUNTIMES][RUNTIME_STATE_WORDS];

@@ -45,7 +45,7 @@ bool name_cache_recall(const NameCache *cache, const FrameKey *key, FrameNames *
 void name_cache_keep(NameCache *cache, const FrameKey *key, const FrameNames *names, size_t text_length)
 {
     size_t size = names->text->len - text_length;
-    if (size > MAX_KEPT_BYTES || names->record.depth == WALK_MAX_FRAMES) /* some may have been left out */
+    if (size > MAX_KEPT_BYTES || frame_names_are_full(names)) /* some may have been left out */
         return;
     Kept **place = &cache->places[place_of(key)];
     *place = g_realloc(*place, sizeof(Kept) + size);

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Twice what the deepest stacks of real programs need. */
+enum { MAX_TEXT_BYTES = 128 << 10 };
+
 void frame_names_begin(FrameNames *names, const StackRecord *record)
 {
     memcpy(&names->record, record, offsetof(StackRecord, frames) + record->kernel_depth * sizeof(Location));
@@ -9,9 +12,14 @@ void frame_names_begin(FrameNames *names, const StackRecord *record)
     g_string_truncate(names->text, 0);
 }
 
+bool frame_names_are_full(const FrameNames *names)
+{
+    return names->record.depth >= WALK_MAX_FRAMES || names->text->len >= MAX_TEXT_BYTES;
+}
+
 void frame_names_add_location(FrameNames *names, Location location)
 {
-    if (names->record.depth < WALK_MAX_FRAMES)
+    if (!frame_names_are_full(names))
         names->record.frames[names->record.depth++] = location;
     else
         names->record.end = WALK_TOO_DEEP;
@@ -20,7 +28,7 @@ void frame_names_add_location(FrameNames *names, Location location)
 /* Adds a frame whose name is the text that comes next. False if there is no room. */
 static bool begin_name(FrameNames *names)
 {
-    bool has_room = names->record.depth < WALK_MAX_FRAMES;
+    bool has_room = !frame_names_are_full(names);
     frame_names_add_location(names, RUNTIME_WORD(names->kind, names->text->len));
     return has_room;
 }

@@ -21,6 +21,8 @@ void frame_names_begin(FrameNames *names, const StackRecord *record);
 /* Adds a name that frame_names_add has made before. */
 void frame_names_repeat(FrameNames *names, const char *name);
 void frame_names_add_location(FrameNames *names, Location location);
+/* Any further frames are left out, and the stack is too deep. */
+bool frame_names_are_full(const FrameNames *names);
 /* The result lasts until the next beginning. */
 const StackRecord *frame_names_finish(FrameNames *names, size_t *size);
 

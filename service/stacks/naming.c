@@ -72,18 +72,26 @@ static bool open_index(Service *service, const char *build_id, int scope, HeldIn
            (*held || host_uploads_open(service, build_id, scope, held, error));
 }
 
-/* A runtime stands in for a binary. */
+/* A file's name with its folder's, which stays the same wherever a release is installed. */
+static const char *short_path(const char *path)
+{
+    const char *last = strrchr(path, '/'), *before = last ? memrchr(path, '/', last - path) : NULL;
+    return before ? before + 1 : path;
+}
+
+/* A runtime stands in for a binary. Functions are told apart by name, and a script's are unique only in their file. */
 static Place name_in_runtime(Naming *naming, const StackFrame *frame)
 {
     SourcePlace source = source_place_of(frame->name);
     const char *runtime = frame_kind_runtime(frame->kind);
-    g_autofree char *path = g_strdup_printf("[%s]", runtime);
-    g_autofree char *function =
-        source.function_length ? g_strndup(source.function, source.function_length) : g_strdup(path);
-    g_autofree char *file = g_strndup(source.file, source.file_length);
-    Place place = {strcmp(function, path) == 0 ? PLACE_UNNAMED : PLACE_USER, keep(naming, path), .build_id = "",
+    g_autofree char *path = g_strdup_printf("[%s]", runtime), *file = g_strndup(source.file, source.file_length);
+    g_autoptr(GString) function =
+        source.function_length ? g_string_new_len(source.function, (gssize)source.function_length) : g_string_new(path);
+    Place place = {strcmp(function->str, path) == 0 ? PLACE_UNNAMED : PLACE_USER, keep(naming, path), .build_id = "",
                    .runtime = runtime};
-    *add_lines(naming, &place, 1) = (PlaceLine){keep(naming, function), keep(naming, file), .line = source.line};
+    if (*file && (frame->kind == FRAME_PYTHON || frame->kind == FRAME_JAVASCRIPT))
+        g_string_append_printf(function, " (%s)", short_path(file));
+    *add_lines(naming, &place, 1) = (PlaceLine){keep(naming, function->str), keep(naming, file), .line = source.line};
     return place;
 }
 

@@ -87,7 +87,7 @@ class WithAServer(PythonCase):
             job = json.loads(self.server.anneal("profile", "--service", "shop", "--seconds", 1, "-F", 500, "--json", *options).stdout)
             folded = self.server.anneal("stacks", "--job", job["id"], "--format", "folded").stdout
             self.assertIn("native.so", folded)
-            return ";leaf" in folded
+            return ";leaf (programs/subject.py);" in folded
 
         with OwnCgroup() as cgroup:
             command = cgroup.command(self.python, SUBJECT, "leaf", 600, inside="shop.service")
