@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from downloads import javac_arguments
 from harness import run
 
 
@@ -17,7 +18,14 @@ def gofmt(directory: Path) -> list[object]:
     return ["env", "GOMAXPROCS=1", root / "bin/gofmt", "-l", (root / "src/cmd/compile/internal").resolve()]
 
 
+def javac(directory: Path) -> list[object]:
+    """Debian's javac compiles Apache BCEL again and again in one JVM, as a build server would."""
+    loop = Path(__file__).with_name("CompileLoop.java")
+    return ["/usr/lib/jvm/java-17-openjdk-amd64/bin/java", loop, *javac_arguments(directory / "classes")]
+
+
 PROGRAMS: dict[str, Callable[[Path], list[object]]] = {
     "Python": pylint,
+    "Java": javac,
     "Go": gofmt,
 }
