@@ -18,7 +18,6 @@ enum {
     FIRST_PAUSE_US = 25000,
     MAX_IDLE_HANDLES = 32,
     MAX_REPLY_BYTES = 1 << 30,
-    HARMLESS_SKEW_S = 300, /* S3 refuses a request that is dated 15 minutes off */
     MD5_BYTES = 16,
 };
 
@@ -110,22 +109,13 @@ static char *content_md5(GBytes *body)
     return g_base64_encode(digest, size);
 }
 
-/* NULL while libcurl's own date will do. */
-static char *corrected_date(const S3Client *client)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_from_unix_utc(s3_client_now(client));
-    return now && ABS(client->skew_s) > HARMLESS_SKEW_S ? g_date_time_format(now, "%Y%m%dT%H%M%SZ") : NULL;
-}
-
-static HeaderList *make_headers(const S3Client *client, const S3Request *request, const S3Credentials *credentials)
+static HeaderList *make_headers(const S3Request *request, const S3Credentials *credentials)
 {
     g_autofree char *md5 = request->body ? content_md5(request->body) : NULL;
-    g_autofree char *date = corrected_date(client);
     g_autofree char *range = g_strdup_printf("bytes=%" G_GUINT64_FORMAT "-%" G_GUINT64_FORMAT, request->range_offset,
                                              request->range_offset + request->range_size - 1);
     HeaderList *headers = add_header(NULL, "x-amz-content-sha256", "UNSIGNED-PAYLOAD");
     headers = add_header(headers, "x-amz-security-token", credentials->session_token);
-    headers = add_header(headers, "X-Amz-Date", date);
     headers = add_header(headers, "Content-MD5", md5);
     headers = add_header(headers, "Content-Type", request->body ? "application/octet-stream" : NULL);
     return add_header(headers, "Range", request->range_size ? range : NULL);
@@ -178,6 +168,8 @@ static const char *remedy_for(long status, const char *code)
 {
     if (g_strcmp0(code, "NoSuchBucket") == 0)
         return "create the bucket, or correct its name";
+    if (g_strcmp0(code, "RequestTimeTooSkewed") == 0)
+        return "set this host's clock, which is more than 15 minutes from the store's";
     if (status == 401 || status == 403)
         return "check the credentials, and that they may get, put, list and delete there";
     return status < 500 ? "check the endpoint and the region" : "try again; if it lasts, check that store";
@@ -197,7 +189,7 @@ static bool check_reply(const S3Client *client, const S3Request *request, long s
         return blob_fail_missing(request->key, error);
     *may_pass =
         status >= 500 || status == 429 || status == 408 || status == 200 ||
-        (code && g_strv_contains((const char *[]){"RequestTimeTooSkewed", "RequestTimeout", "BadDigest", NULL}, code));
+        (code && g_strv_contains((const char *[]){"RequestTimeout", "BadDigest", NULL}, code));
     return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, remedy_for(status, code), "S3 at %s answered %ld %s%s%.200s",
                       client->place.url, status, code ? code : "", message ? ": " : "", message ? message : "");
 }
@@ -211,7 +203,7 @@ static GBytes *attempt(S3Client *client, CURL *curl, const S3Request *request, b
         files_fail(error, "write", request->path);
         return NULL;
     }
-    g_autoptr(HeaderList) headers = make_headers(client, request, &credentials);
+    g_autoptr(HeaderList) headers = make_headers(request, &credentials);
     Transfer transfer = {.request = request, .curl = curl, .reply = g_byte_array_new()};
     curl_easy_reset(curl);
     prepare(client, &transfer, &credentials);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/files.h"
+
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-"
 #define URL_REMEDY "write it like s3://BUCKET/PREFIX?endpoint=https://s3.example.com&region=eu-west-1"
 #define CREDENTIALS_REMEDY                                                                                             \
@@ -97,7 +99,8 @@ void s3_place_clear(S3Place *place)
 
 static char *file_value(GKeyFile *file, const char *profile, const char *name)
 {
-    char *value = g_key_file_get_value(file, profile, name, NULL);
+    g_autofree char *capitals = g_ascii_strup(name, -1);
+    char *value = g_key_file_get_value(file, profile, g_key_file_has_key(file, profile, name, NULL) ? name : capitals, NULL);
     return value ? g_strstrip(value) : NULL;
 }
 
@@ -107,13 +110,14 @@ static bool read_file(S3Credentials *credentials, GError **error)
     const char *named = variable("AWS_SHARED_CREDENTIALS_FILE");
     const char *profile = variable("AWS_PROFILE") ? variable("AWS_PROFILE") : "default";
     g_autofree char *path = named ? g_strdup(named) : g_build_filename(g_get_home_dir(), ".aws/credentials", NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = files_read_text(path, &cause);
+    if (!text)
         return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, CREDENTIALS_REMEDY,
-                          "there are no S3 credentials in the environment, and %s cannot be read", path);
+                          "there are no S3 credentials in the environment or a file: %s", cause->message);
 
     /* A semicolon begins a comment there too, and is in no key. */
-    const char *lines = g_strdelimit(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, ";", '#');
+    const char *lines = g_strdelimit(text, ";", '#');
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (g_key_file_load_from_data(file, lines, (gsize)-1, G_KEY_FILE_NONE, NULL))
         *credentials = (S3Credentials){file_value(file, profile, "aws_access_key_id"),

@@ -116,6 +116,9 @@ class Rig(contextlib.ExitStack):
     def mend_services(self) -> None:
         """The server looks after its own PostgreSQL."""
 
+    def signing_clocks(self) -> list:
+        return []
+
     def faults(self) -> list:
         common = [self.kill_server, self.kill_worker, self.stop_server, self.freeze_server, self.kill_postgres, self.kill_backend]
         return [*common, self.skew_clock, *[self.fill_disk] * can_mount()]
@@ -163,10 +166,10 @@ class Rig(contextlib.ExitStack):
         self.mend_services()
 
     def skew_clock(self):
-        """Past the 15 minutes that S3 allows a signature."""
-        clock = self.chance.choice(self.clocks)
-        clock.set(self.chance.choice((-1, 1)) * self.chance.randrange(1200, 7200))
-        yield HARMLESS
+        """S3 refuses a replica whose clock is more than 15 minutes off. No other skew may disturb anything."""
+        clock, seconds = self.chance.choice(self.clocks), self.chance.randrange(self.chance.choice((840, 7200)))
+        clock.set(self.chance.choice((-1, 1)) * seconds)
+        yield HARMLESS if seconds < 840 or clock not in self.signing_clocks() else None
         clock.set(0)
 
     def fill_disk(self):
@@ -201,6 +204,9 @@ class SharedRig(Rig):
     def mend_services(self) -> None:
         for daemon in filter(None, (self.postgres, self.s3)):
             daemon.start()
+
+    def signing_clocks(self) -> list:
+        return self.clocks[1:] if self.s3 else []
 
     def faults(self) -> list:
         return [*super().faults(), *[self.kill_s3, self.freeze_s3] * HAS_S3]

@@ -3,14 +3,45 @@
 import json
 import os
 import socket
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from cases import Build, ClusterTest, new_directory, pull, shares
+from cases import Build, ClusterTest, new_directory, pull, run_job, shares
 from cluster import CREDENTIALS, KEY_ID, SECRET, needs_s3, own_environment
 from harness import BUILD, SOURCE, run
-from server import wait_until
+from server import SEAL_BYTES, wait_until
+
+
+class Meddler(BaseHTTPRequestHandler):
+    """Stands before S3. It fails the first try of every write, and makes unfinished uploads look old."""
+
+    protocol_version = "HTTP/1.1"
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        status, headers, reply = 200 if self.command == "POST" else 503, {}, b"<Error><Code>InternalError</Code></Error>"
+        if self.command == "GET" or (self.command, self.path) in self.server.tried:
+            with closing(HTTPConnection(self.server.s3)) as connection:
+                connection.request(self.command, self.path, body, dict(self.headers))
+                response = connection.getresponse()
+                status, headers, reply = response.status, response.headers, response.read()
+        self.server.tried.add((self.command, self.path))
+        reply = reply.replace(b"<Initiated>20", b"<Initiated>19") if self.server.is_late else reply
+        self.send_response(status)
+        self.send_header("ETag", headers.get("ETag", ""))
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_GET = do_PUT = do_POST = do_DELETE = relay
+
+    def log_message(self, *arguments):
+        pass
 
 
 class Replicas(ClusterTest):
@@ -121,6 +152,24 @@ class Replicas(ClusterTest):
     @needs_s3
     def test_s3_keeps_the_blob_stores_contract(self):
         run(BUILD / "tests/replicas/replicas.test_blobs", self.s3.new_bucket().location, env=own_environment() | CREDENTIALS)
+
+    @needs_s3
+    def test_s3_is_tried_again_and_tidied(self):
+        meddler, new = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), Meddler)), self.installation()
+        meddler.s3, meddler.tried, meddler.is_late = self.s3.address, set(), False
+        threading.Thread(target=meddler.serve_forever, args=(0.05,)).start()
+        self.addCleanup(meddler.shutdown)
+        new.options[-1] = new.blobs.location.replace(self.s3.address, f"127.0.0.1:{meddler.server_port}")
+        replica, content = self.enterContext(new.replica()), os.urandom(9 << 20)
+        upload = replica.call("POST", "/v1/uploads", content)["upload"]
+        self.assertEqual(new.blobs.read(f"uploads/{upload}")[:-SEAL_BYTES], content)
+
+        ours = f"{new.blobs.PREFIX}uploads/abandoned"
+        for key in (ours, "theirs"):
+            self.s3.call("POST", f"{new.blobs.name}/{key}?uploads=", b"")
+        for meddler.is_late, left in [(False, [ours, "theirs"]), (True, ["theirs"])]:
+            run_job(replica, "sweep")
+            self.assertEqual(sorted(new.blobs.listing("uploads=", "Key")), left)
 
     @needs_s3
     def test_s3_credentials(self):
