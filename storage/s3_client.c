@@ -187,9 +187,8 @@ static bool check_reply(const S3Client *client, const S3Request *request, long s
         return true;
     if (g_strcmp0(code, "NoSuchKey") == 0 || g_strcmp0(code, "InvalidRange") == 0)
         return blob_fail_missing(request->key, error);
-    *may_pass =
-        status >= 500 || status == 429 || status == 408 || status == 200 ||
-        (code && g_strv_contains((const char *[]){"RequestTimeout", "BadDigest", NULL}, code));
+    *may_pass = status >= 500 || status == 429 || status == 408 || status == 200 ||
+                (code && g_strv_contains((const char *[]){"RequestTimeout", "BadDigest", NULL}, code));
     return error_fail(error, ANNEAL_ERROR_UNAVAILABLE, remedy_for(status, code), "S3 at %s answered %ld %s%s%.200s",
                       client->place.url, status, code ? code : "", message ? ": " : "", message ? message : "");
 }

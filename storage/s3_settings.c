@@ -100,7 +100,8 @@ void s3_place_clear(S3Place *place)
 static char *file_value(GKeyFile *file, const char *profile, const char *name)
 {
     g_autofree char *capitals = g_ascii_strup(name, -1);
-    char *value = g_key_file_get_value(file, profile, g_key_file_has_key(file, profile, name, NULL) ? name : capitals, NULL);
+    char *value =
+        g_key_file_get_value(file, profile, g_key_file_has_key(file, profile, name, NULL) ? name : capitals, NULL);
     return value ? g_strstrip(value) : NULL;
 }
 
