@@ -4,8 +4,9 @@
 #include "runtimes/dispatch.h"
 
 enum { MAX_LINKED_FILES = 16384, UCONTEXT_REGISTERS_OFFSET = 40, PT_REGS_CS = 17, NO_BLOCK = 1, ALL_KNOWN = 0x1ffff };
+enum { CACHE_LINE_BYTES = 64 };
 /* A runtime can take steps that record nothing. */
-enum { CACHE_LINE_WORDS = 8, MAX_STEPS = 4 * WALK_MAX_FRAMES };
+enum { MAX_STEPS = 4 * WALK_MAX_FRAMES };
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -39,12 +40,21 @@ struct {
     __type(value, u64);
 } unwind_memory SEC(".maps");
 
+/* A search would wait for these cache lines one after another. Asked for together, they arrive together. */
+INLINE void fetch_together(const void *memory, u32 size)
+{
+#pragma unroll
+    for (u32 at = 0; at < size; at += CACHE_LINE_BYTES)
+        (void)((const volatile u8 *)memory)[at];
+}
+
 /* The value for an offset in one chunk, or -1. */
 GLOBAL int unwind_search(u64 key, u32 offset)
 {
     const UnwindChunk *chunk = bpf_map_lookup_elem(&unwind_chunks, &key);
     if (!chunk)
         return -1;
+    fetch_together(chunk, sizeof *chunk);
     u64 row = 0;
     for (u64 step = 256; step; step /= 2) {
         u64 next = wrap(row + step, 512);
@@ -129,25 +139,20 @@ INLINE bool find_rule(Unwinder *u, Location location)
     return unpack_rule(u, packed);
 }
 
-/* A walk would wait for these lines one after another. Asked for together, they arrive together. */
-INLINE void fetch_recent_rules(const Unwinder *u)
-{
-    const Recent *recent = recent_at(u->recent);
-#pragma unroll
-    for (int i = 0; recent && i < RECENT_RULES; i += CACHE_LINE_WORDS)
-        (void)*(const volatile u64 *)&recent->rules[i];
-}
-
 /* A wrong guess can point anywhere, and a device's memory must never be read. */
 GLOBAL int unwind_read_block(Unwinder *u, u64 block)
 {
     if (!u)
         return false;
-    int index = space_find(&u->space, block);
+    bool is_in_last_page = u->block_address != NO_BLOCK && (u->block_address ^ block) < PAGE_BYTES;
     u->block_address = NO_BLOCK;
-    if (index < 0 ||
-        (u->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & (REGION_WRITE | REGION_OPAQUE)) != REGION_WRITE ||
-        !thread_read(u->block, sizeof u->block, block))
+    if (!is_in_last_page) {
+        int index = space_find(&u->space, block);
+        if (index < 0 ||
+            (u->space.regions[wrap(index, SPACE_MAX_REGIONS)].flags & (REGION_WRITE | REGION_OPAQUE)) != REGION_WRITE)
+            return false;
+    }
+    if (!thread_read(u->block, sizeof u->block, block))
         return false;
     u->block_address = block;
     return true;
@@ -277,7 +282,9 @@ GLOBAL int unwind_user_stack(Unwinder *u)
     take_all_registers(u, in_pt_regs);
     if (!u->reg[DWARF_RIP])
         return 0;
-    fetch_recent_rules(u);
+    const Recent *recent = recent_at(u->recent);
+    if (recent)
+        fetch_together(recent->rules, sizeof recent->rules);
     if ((u16)u->saved[PT_REGS_CS] != USER_64_BIT_SEGMENT)
         u->space.vdso = u->known = u->runtime.wanted = 0;
     u->block_address = NO_BLOCK;

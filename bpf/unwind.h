@@ -5,7 +5,7 @@
 #include "mappings.h"
 #include "runtimes/walk.h"
 
-enum { BLOCK_WORDS = 64, SAVED_WORDS = 21 };
+enum { BLOCK_WORDS = 128, SAVED_WORDS = 21 };
 /* Beside a WalkEnd, a runtime's step can say that the frame is not its own. */
 enum { WALK_NATIVE = WALK_GOES_ON + 1 };
 
@@ -17,7 +17,7 @@ typedef struct Unwinder {
     UnwindRule rule;
     u32 region;                            /* the last frame's, which is often the next one's too */
     u64 word;                              /* the last one read */
-    u64 block_address, block[BLOCK_WORDS]; /* a read costs the same for all of these as for one */
+    u64 block_address, block[BLOCK_WORDS]; /* a read costs about the same for all of these as for one */
     u64 saved[SAVED_WORDS];                /* registers as the kernel stores them */
     u32 recent;
     Space space;
