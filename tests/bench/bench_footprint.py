@@ -22,11 +22,10 @@ from sampling import DEBIAN_PROGRAMS, HostSampler, OwnCgroup  # noqa: E402
 HZ, FAST_HZ, PROCESSES, ROUNDS, WARM_UP_S = 99, 4999, 500, 5, 3
 PERF_MODES = {"perf record -g": ["-g"], "perf record --call-graph dwarf": ["--call-graph", "dwarf"]}
 BUILD_LOOP = f"while :; do gcc -O2 -S -o - {SOURCE}/tests/bpf/programs/mix.c | xz -9 | wc -c; done"
-# A fixed amount of work, twenty calls deep or so.
-TIMED = ["/usr/bin/python3", "-c", """import json, re, time
-start = time.perf_counter()
-for _ in range(1200): re.sub('[0-9]+', str, json.dumps(sorted(range(999), key=hex)))
-print(time.perf_counter() - start)"""]
+# A fixed amount of work, twenty calls deep or so. Other tenants of the machine only ever slow it, so a quick run counts.
+TIMED = ["/usr/bin/python3", "-c", """import json, re, timeit
+work = lambda: re.sub('[0-9]+', str, json.dumps(sorted(range(999), key=hex)))
+print(sorted(timeit.repeat(work, number=30, repeat=40))[4])"""]
 
 
 @dataclass
@@ -116,7 +115,8 @@ def main(arguments: list[str]) -> None:
             after = {name: Usage.of(pid) for name, pid in pids.items()}
         own = {name: (after[name].cpu_s - before[name].cpu_s) / seconds for name in pids}
         # Caches are colder at the low rate, and the stacks deeper. Only our own tool can say by how much.
-        costs[tools[0]] += program_seconds(outputs[tools[0]]) - program_seconds(directory / "fast")
+        interrupt = costs[tools[0]] - program_seconds(directory / "fast")
+        costs[tools[0]] = interrupt + program_seconds(outputs[tools[0]])
         sizes = {tool: path.stat().st_size for tool, path in outputs.items()}
         rows = [
             [tool, f"{costs[tool] * 1e6:.1f} µs", f"{own[tool] / cpus:.3%}", f"{costs[tool] * HZ + own[tool] / cpus:.2%}",
@@ -124,5 +124,6 @@ def main(arguments: list[str]) -> None:
             for tool in tools
         ]
         print_table(["Tool", "A sample", "Own process", f"CPU at {HZ} Hz", "Memory", "Output", "Times ours"], rows)
+        print(f"Of the sampler's sample, the interrupt itself is {interrupt * 1e6:.1f} µs; below 5, the machine was too noisy")
         print(f"Dormant, after a job: {own['dormant']:.4%} of one CPU, {after['dormant'].resident / 1e6:.1f} MB")
         print(outputs[tools[0]].with_suffix(".log").read_text())
