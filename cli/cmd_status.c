@@ -30,7 +30,8 @@ static const json_t *section(const json_t *report, const char *key, const char *
 static void print_overview(const json_t *report)
 {
     int64_t taken = json_int(report, "taken");
-    report_line("Samples taken: %s", report_count(taken).text);
+    bool has_stacks = json_array_size(json_object_get(report, "stacks"));
+    report_line("Samples taken%s: %s", has_stacks ? " for profiles" : "", report_count(taken).text);
     if (taken) {
         print_share(json_int(report, "in_registered_builds"), taken, "", "in registered builds");
         print_share(json_int(report, "in_other_builds"), taken, "", "in other builds, kept until they are registered");
@@ -40,6 +41,9 @@ static void print_overview(const json_t *report)
         report_line("  %-10s %13s samples in %s batches, the last %s", json_text(source, "source"),
                     report_count(json_int(source, "samples")).text, report_count(json_int(source, "batches")).text,
                     report_ago(json_int(source, "last_at")).text);
+    JSON_FOR_EACH (event, section(report, "stacks", "Stacks (`anneal stacks` shows them)"))
+        report_line("  %-20s %13s samples, the last %s", json_text(event, "event"),
+                    report_count(json_int(event, "samples")).text, report_ago(json_int(event, "last_at")).text);
     JSON_FOR_EACH (name, section(report, "names", "Names (`anneal status NAME` says more)"))
         report_line("  %-28s %4s builds %13s samples  published %s", json_text(name, "name"),
                     report_count(json_int(name, "builds")).text, report_count(json_int(name, "samples")).text,
@@ -60,7 +64,8 @@ static void print_overview(const json_t *report)
     if (!has_names)
         puts("  Register a build: anneal register NAME BINARY");
     if (!taken)
-        puts("  Send samples: anneal-sampler -- COMMAND");
+        puts(has_stacks ? "  Take branch records too: anneal profile --service NAME --profiler branches"
+                        : "  Send samples: anneal-sampler -- COMMAND");
 }
 
 static void print_served(const json_t *report)

@@ -149,7 +149,7 @@ bool jobs_settle(Jobs *jobs, SpoolState spool)
             changed = true;
         } else if (job->stage == JOB_NEW) {
             job->stage = JOB_RUNNING;
-            job->start = g_get_monotonic_time();
+            job->start = job->order->began_at;
             jobs->has_news = true;
             log_message("job %" PRIu64 " runs for %" PRId64 " s at %u Hz", job->order->job, job->seconds,
                         job->order->frequency);

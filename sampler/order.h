@@ -14,6 +14,7 @@ typedef struct {
 
     /* The recorder fills in these. It clears what this host turns out to lack from the fields above. */
     uint64_t samples;
+    gint64 began_at;     /* monotonic */
     GPtrArray *problems; /* text */
 } Order;
 

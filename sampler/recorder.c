@@ -338,6 +338,10 @@ void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned t
         runtimes_switch(recorder->runtimes, plan_for_service(recorder->plan, NULL, NULL).wants >> WANT_FIRST_RUNTIME);
     recorder->cpus_deadline = g_get_monotonic_time() + FOLLOW_CPUS_EVERY;
     services_follow_plan(recorder->services, recorder->plan);
+    for (guint i = 0; i < orders->len; i++) {
+        Order *order = orders->pdata[i];
+        order->began_at = order->began_at ? order->began_at : g_get_monotonic_time();
+    }
     if (settings_whole_host(recorder->settings))
         recorder_find_sleepers(recorder);
 }

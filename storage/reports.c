@@ -16,6 +16,8 @@ json_t *reports_overview(Db *db, int scope, GError **error)
         " 'dropped', " SQL_ROWS("SELECT reason, count FROM drop_totals ORDER BY count DESC, reason") ","
         " 'sources', " SQL_ROWS("SELECT source, batches, samples, " SQL_UNIX("last_at") " AS last_at"
                             " FROM source_totals ORDER BY samples DESC") ","
+        " 'stacks', " SQL_ROWS("SELECT event, samples, " SQL_UNIX("last_at") " AS last_at"
+                           " FROM event_totals WHERE samples > 0 ORDER BY samples DESC") ","
         " 'names', " SQL_ROWS(
             "SELECT n.name, count(DISTINCT b.id) AS builds, coalesce(sum(t.samples), 0) AS samples,"
             " (SELECT " SQL_UNIX("max(v.created_at)") " FROM lines l JOIN versions v ON v.id = l.latest"

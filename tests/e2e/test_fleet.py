@@ -62,6 +62,8 @@ class Fleet(unittest.TestCase):
         self.assertEqual((host["host"], host["state"], host["frequency"]), (socket.gethostname(), "done", 499))
         self.assertIn("no-such-event", " ".join(host["problems"]))
         self.assertEqual({stack.split(";")[0] for stack in self.stacks()}, {"search"})
+        self.assertEqual(sum(event["samples"] for event in self.server.status()["stacks"]), job["samples"])
+        self.assertRegex(self.server.anneal("status").stdout, r"\n  off-cpu +[1-9][0-9,]* samples")
         self.assertEqual(share(self.stacks(), "compute"), 0)
         self.assertGreater(share(self.stacks(), "stripped+0x"), 0.5)
 
