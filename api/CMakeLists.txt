@@ -1,5 +1,6 @@
 file(GLOB descriptions CONFIGURE_DEPENDS openapi/*.json)
 anneal_embed(openapi.inc ${descriptions})
+add_subdirectory(web)
 
 anneal_layer(api
     SOURCES
@@ -20,6 +21,9 @@ anneal_layer(api
         routes_server.c
         routes_stacks.c
         routes_symbols.c
+        routes_web.c
+        session.c
     USES service
-    PACKAGES libmicrohttpd gnutls)
+    PACKAGES libmicrohttpd gnutls
+    LIBRARIES anneal_web_files)
 target_include_directories(anneal_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/session.h"
 #include "service/access.h"
 
 static bool identify_token(Request *request, const Route *route, const char *token, GError **error)
@@ -22,6 +23,8 @@ static bool identify(Request *request, const Route *route, GError **error)
     const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
     if (header && g_ascii_strncasecmp(header, scheme, strlen(scheme)) == 0)
         return identify_token(request, route, header + strlen(scheme), error);
+    if (request_header(request, SESSION_KEY_HEADER))
+        return session_identify(request, error);
     return error_fail(error, ANNEAL_ERROR_DENIED, "send the header 'Authorization: Bearer TOKEN'",
                       "the request has no token");
 }

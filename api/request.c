@@ -122,3 +122,16 @@ void request_add_header(Request *request, const char *name, const char *format, 
     va_end(args);
     MHD_add_response_header(request->response, name, value);
 }
+
+bool request_accepts_gzip(const Request *request)
+{
+    const char *accepted = request_header(request, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    return accepted && g_regex_match_simple("\\bgzip\\b(?! *; *q=0[.0]* *(,|$))", accepted, G_REGEX_RAW, 0);
+}
+
+void request_add_encoding(Request *request, bool is_zipped)
+{
+    request_add_header(request, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    if (is_zipped)
+        request_add_header(request, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
+}

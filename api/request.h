@@ -31,6 +31,8 @@ const char *request_query(const Request *request, const char *name);
 /* Refuses parameters that are not among names, which ends with NULL, or that are given twice. */
 bool request_check_query(const Request *request, const char *const *names, GError **error);
 
+bool request_accepts_gzip(const Request *request);
+
 /* Takes response. */
 void request_reply(Request *request, unsigned status, const char *media_type, struct MHD_Response *response);
 /* Takes value, and returns false if it is NULL: `return request_reply_json(request, make(..., error));`. */
@@ -39,3 +41,5 @@ void request_reply_bytes(Request *request, unsigned status, const char *media_ty
 void request_reply_error(Request *request, const GError *error);
 /* After one of those. */
 void request_add_header(Request *request, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* For a body that is gzipped if the client accepts that. */
+void request_add_encoding(Request *request, bool is_zipped);

@@ -44,6 +44,8 @@ static const Route routes[] = {
     {"POST", "/v1/binaries/{name}/exclusions", ROLE_OWNER, route_exclude, BODY_JSON, SMALL_BODY},
     {"DELETE", "/v1/binaries/{name}/exclusions/{id}", ROLE_OWNER, route_undo_exclusion, BODY_BYTES, 0},
     {"GET", "/v1/stacks", SYMBOL_READERS, route_stacks, BODY_BYTES, 0},
+    {"GET", "/v1/stacks/choices", SYMBOL_READERS, route_stack_choices, BODY_BYTES, 0},
+    {"GET", "/v1/stacks/timeline", SYMBOL_READERS, route_stack_timeline, BODY_BYTES, 0},
     {"POST", "/v1/heartbeats", SAMPLERS, route_heartbeat, BODY_JSON, MEDIUM_BODY},
     {"PUT", "/v1/host-binaries/{id}", SAMPLERS, route_host_binary, BODY_FILE, HOST_BINARY_MAX_BYTES},
     {"GET", "/v1/hosts", SYMBOL_READERS | ROUTE_FLEET, route_hosts, BODY_BYTES, 0},
@@ -75,6 +77,11 @@ static const Route routes[] = {
     {"GET", "/v1/openapi.json", ROUTE_OPEN, route_openapi, BODY_BYTES, 0},
     {"GET", "/healthz", ROUTE_OPEN, route_health, BODY_BYTES, 0},
     {"GET", "/readyz", ROUTE_OPEN, route_ready, BODY_BYTES, 0},
+    {"POST", "/v1/session", READERS, route_sign_in, BODY_BYTES, 0},
+    {"DELETE", "/v1/session", READERS, route_sign_out, BODY_BYTES, 0},
+    {"GET", "/", ROUTE_OPEN, route_page, BODY_BYTES, 0},
+    {"GET", "/assets/{file}", ROUTE_OPEN, route_asset, BODY_BYTES, 0},
+    {"GET", "/{page}", ROUTE_OPEN, route_page, BODY_BYTES, 0}, /* last, since it fits any single word */
 };
 
 const Route *routes_all(size_t *count)

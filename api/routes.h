@@ -47,6 +47,10 @@ Handler route_latest, route_fresh, route_version;
 /* routes_server.c */
 Handler route_health, route_ready, route_queue, route_retry, route_metrics, route_openapi;
 /* routes_stacks.c */
-Handler route_stacks;
+Handler route_stacks, route_stack_choices, route_stack_timeline;
 /* routes_symbols.c */
 Handler route_symbolize, route_debuginfo, route_executable;
+/* routes_web.c */
+Handler route_page, route_asset;
+/* session.c */
+Handler route_sign_in, route_sign_out;

@@ -29,8 +29,8 @@ bool cmd_stacks(int argc, char **argv, GError **error)
         {"group-by", 0, 0, G_OPTION_ARG_STRING, &group_by,
          "Root the stacks in their service (default, unless one is selected), host, a label, or none", "KEY"},
         {"wait", 0, 0, G_OPTION_ARG_STRING, &wait, "The longest wait for debuginfod (default 10)", "SECONDS"},
-        {"format", 0, 0, G_OPTION_ARG_STRING, &format, "folded, pprof or svg (default: by FILE's name, or folded)",
-         "F"},
+        {"format", 0, 0, G_OPTION_ARG_STRING, &format,
+         "folded, pprof, svg, csv, csv-lines or json (default: by FILE's name, or folded)", "F"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to this file", "FILE"},
         G_OPTION_ENTRY_NULL,
     };

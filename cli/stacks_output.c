@@ -13,8 +13,9 @@ enum { NOTABLE_PERCENT = 2 };
 
 static const char *format_for(const char *output)
 {
-    static const char *const suffixes[][2] = {
-        {".svg", "svg"}, {".pprof", "pprof"}, {".prof", "pprof"}, {".pb.gz", "pprof"}, {".pgo", "pprof"}};
+    static const char *const suffixes[][2] = {{".svg", "svg"},     {".csv", "csv"},    {".json", "json"},
+                                              {".pprof", "pprof"}, {".prof", "pprof"}, {".pb.gz", "pprof"},
+                                              {".pgo", "pprof"}};
     g_autofree char *lower = g_ascii_strdown(output ? output : "", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (g_str_has_suffix(lower, suffixes[i][0]))

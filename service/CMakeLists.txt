@@ -21,6 +21,7 @@ anneal_layer(service
         gains/ranking.c
         gains/work_readings.c
         gains/work_settings.c
+        gzip.c
         history/cache.c
         history/contents.c
         history/expiry.c
@@ -46,16 +47,21 @@ anneal_layer(service
         replica.c
         roster.c
         service.c
+        sessions.c
         stacks/calls.c
         stacks/events.c
+        stacks/flat.c
         stacks/naming.c
         stacks/query.c
         stacks/selection.c
         stacks/stack_sum.c
         stacks/tree.c
+        stacks/views.c
+        stacks/write_csv.c
         stacks/write_folded.c
         stacks/write_pprof.c
         stacks/write_svg.c
+        stacks/write_tree.c
         status.c
         sum.c
         sum_cache.c

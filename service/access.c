@@ -52,6 +52,14 @@ json_t *access_describe(Service *service, const Caller *caller, GError **error)
                      ANNEAL_VERSION);
 }
 
+bool access_grants(const json_t *who, const char *name)
+{
+    JSON_FOR_EACH (pattern, json_object_get(who, "services"))
+        if (g_pattern_match_simple(json_string_value(pattern), name))
+            return true;
+    return false;
+}
+
 bool access_check_service(Service *service, const Caller *caller, const char *name, GError **error)
 {
     if (caller->sees_fleet)
@@ -59,12 +67,11 @@ bool access_check_service(Service *service, const Caller *caller, const char *na
     g_autoptr(json_t) who = access_describe(service, caller, error);
     if (!who)
         return false;
+    if (name && access_grants(who, name))
+        return true;
     g_autoptr(GString) granted = g_string_new(NULL);
-    JSON_FOR_EACH (pattern, json_object_get(who, "services")) {
-        if (name && g_pattern_match_simple(json_string_value(pattern), name))
-            return true;
+    JSON_FOR_EACH (pattern, json_object_get(who, "services"))
         g_string_append_printf(granted, "%s %s", granted->len ? "," : "", json_string_value(pattern));
-    }
     const char *owner = json_text(who, "owner");
     g_autofree char *remedy = g_strdup_printf("it has%s; an admin sets them with `anneal owner %s --service NAME`",
                                               granted->len ? granted->str : " none", owner);

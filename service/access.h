@@ -14,6 +14,8 @@ bool access_recall(Service *service, const char *token, Caller *caller);
 bool access_check_fleet(const Caller *caller, GError **error);
 /* For a service's stacks and jobs. A NULL name means all services. */
 bool access_check_service(Service *service, const Caller *caller, const char *name, GError **error);
+/* Whether an owner, as access_describe gives it, is granted the service. */
+bool access_grants(const json_t *who, const char *name);
 /* For the samples of a build that a request names by its id. */
 bool access_check_build(Service *service, const Caller *caller, const char *build_id, GError **error);
 /* For registering a build. */

@@ -40,7 +40,9 @@ anneal_layer(storage
         s3_xml.c
         retention.c
         roll_ups.c
+        sessions.c
         site.c
+        stack_views.c
         stacks.c
         tokens.c
         upstreams.c

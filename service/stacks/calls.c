@@ -31,7 +31,7 @@ static Call *call_at(const Merger *merger, uint32_t node)
 static uint32_t enter(Merger *merger, uint32_t node, const Place *place, const uint32_t *labels)
 {
     for (uint32_t i = place->line_count; i-- > 0;) {
-        const Call first_seen = {merger->names->pdata[labels[i]], place->kind, .is_inlined = true,
+        const Call first_seen = {merger->names->pdata[labels[i]], place, &place->lines[i], .is_inlined = true,
                                  .depth = call_at(merger, node)->depth + 1};
         node = tree_child(&merger->tree, node, labels[i]);
         if (node == merger->calls->len)
@@ -65,29 +65,26 @@ static int compare_names(gconstpointer a, gconstpointer b, gpointer merger)
     return strcmp(call_at(merger, *(const uint32_t *)a)->name, call_at(merger, *(const uint32_t *)b)->name);
 }
 
-/* Sums the totals. Returns, for each node, how many nodes it and its callees are. */
-static uint32_t *sum_subtrees(Merger *merger)
+static void sum_subtrees(Merger *merger)
 {
-    uint32_t *sizes = g_new0(uint32_t, merger->calls->len);
     for (uint32_t node = merger->calls->len; node-- > 0;) {
         uint32_t parent = tree_node(&merger->tree, node)->parent;
         Call *call = call_at(merger, node);
-        sizes[node]++;
+        call->size++;
         for (Side side = 0; side < SIDES; side++) {
             weight_add(&call->total[side], call->self[side]);
             if (node != TREE_ROOT)
                 weight_add(&call_at(merger, parent)->total[side], call->total[side]);
         }
         if (node != TREE_ROOT)
-            sizes[parent] += sizes[node];
+            call_at(merger, parent)->size += call->size;
     }
-    return sizes;
 }
 
 static GArray *in_order(Merger *merger)
 {
     guint count = merger->calls->len;
-    g_autofree uint32_t *sizes = sum_subtrees(merger);
+    sum_subtrees(merger);
     g_autoptr(GArray) by_name = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count);
     for (uint32_t node = TREE_ROOT + 1; node < count; node++)
         g_array_append_val(by_name, node);
@@ -98,7 +95,7 @@ static GArray *in_order(Merger *merger)
     for (guint i = 0; i < by_name->len; i++) {
         uint32_t node = g_array_index(by_name, uint32_t, i), parent = tree_node(&merger->tree, node)->parent;
         positions[node] = 1 + filled[parent];
-        filled[parent] += sizes[node];
+        filled[parent] += call_at(merger, node)->size;
     }
     GArray *ordered = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Call)), count);
     for (uint32_t node = 0; node < count; node++) {
@@ -110,11 +107,12 @@ static GArray *in_order(Merger *merger)
 
 Calls calls_of(const NamedStacks *stacks)
 {
+    static const Place everything = {.kind = PLACE_GROUP};
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Call));
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
     Merger merger = {.calls = calls, .names = g_ptr_array_new_with_free_func(g_free), .numbers = numbers};
     tree_init(&merger.tree);
-    g_array_append_vals(calls, &(Call){.name = "all", .kind = PLACE_GROUP}, 1);
+    g_array_append_vals(calls, &(Call){.name = "all", .place = &everything}, 1);
     merge(&merger, stacks);
     Calls result = {in_order(&merger), merger.names};
     tree_clear(&merger.tree);

@@ -4,10 +4,12 @@
 #include "service/stacks/named.h"
 
 typedef struct {
-    const char *name; /* on one line, with control characters made visible */
-    PlaceKind kind;
-    bool is_inlined; /* wherever it was seen */
-    uint32_t depth;  /* the root's is 0 */
+    const char *name;      /* on one line, with control characters made visible */
+    const Place *place;    /* the first that was merged into it */
+    const PlaceLine *line; /* of that place */
+    bool is_inlined;       /* wherever it was seen */
+    uint32_t depth;        /* the root's is 0 */
+    uint32_t size;         /* how many calls it and its callees are */
     uint64_t self[SIDES], total[SIDES];
 } Call;
 

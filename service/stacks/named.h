@@ -45,6 +45,9 @@ enum { STACKS_MAX_OUTPUT_BYTES = 512 << 20 };
 GBytes *write_folded(const NamedStacks *stacks);
 GBytes *write_pprof(const NamedStacks *stacks);
 GBytes *write_flame_graph(const NamedStacks *stacks);
+GBytes *write_tree(const NamedStacks *stacks);
+GBytes *write_functions_csv(const NamedStacks *stacks);
+GBytes *write_lines_csv(const NamedStacks *stacks);
 
 /* The script within every flame graph. */
 extern const char flame_graph_script[];

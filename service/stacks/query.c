@@ -23,6 +23,9 @@ static const Format formats[] = {
     {"folded", "text/plain; charset=utf-8", write_folded},
     {"pprof", "application/octet-stream", write_pprof},
     {"svg", "image/svg+xml", write_flame_graph},
+    {"csv", "text/csv; charset=utf-8", write_functions_csv},
+    {"csv-lines", "text/csv; charset=utf-8", write_lines_csv},
+    {"json", "application/json", write_tree},
 };
 
 /* A query, parsed. */
@@ -79,8 +82,8 @@ static bool parse(const StacksQuery *query, Plan *plan, GError **error)
         if (g_ascii_strcasecmp(formats[i].name, query->format ? query->format : "folded") == 0)
             plan->format = &formats[i];
     if (!plan->format)
-        return error_fail(error, ANNEAL_ERROR_USAGE, "choose folded, pprof or svg", "stacks have no format '%s'",
-                          query->format);
+        return error_fail(error, ANNEAL_ERROR_USAGE, "choose folded, pprof, svg, csv, csv-lines or json",
+                          "stacks have no format '%s'", query->format);
     if (!is_short_text(query->event) || !is_short_text(query->group_by))
         return error_fail(error, ANNEAL_ERROR_USAGE, NULL, "an event or a key to group by is 1 to %d bytes of UTF-8",
                           EVENT_MAX_BYTES);
@@ -97,6 +100,16 @@ static bool parse(const StacksQuery *query, Plan *plan, GError **error)
     else if (!has_service)
         plan->group_key = "service";
     return true;
+}
+
+json_t *stacks_query_parse(const StacksQuery *query, char **event, GError **error)
+{
+    g_auto(Plan) plan = {0};
+    if (!parse(query, &plan, error))
+        return NULL;
+    if (event)
+        *event = g_steal_pointer(&plan.event);
+    return json_incref(plan.selections[SIDE_SELECTED]);
 }
 
 /* Borrows the strings, and ends with NULL. */

@@ -1,8 +1,8 @@
 /* pprof's format, gzipped. A group becomes a tag. In a difference the base's samples are negative and tagged, as
  * `pprof -diff_base` makes them, so that pprof gives percentages of the base. */
-#include <libdeflate.h>
 #include <pprof.pb-c.h>
 
+#include "service/gzip.h"
 #include "service/stacks/named.h"
 #include "wire/frame.h"
 
@@ -133,12 +133,7 @@ static GBytes *pack_and_gzip(const Pprof__Profile *message)
 {
     g_autofree uint8_t *packed = g_malloc(pprof__profile__get_packed_size(message));
     size_t size = pprof__profile__pack(message, packed);
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-    size_t room = libdeflate_gzip_compress_bound(compressor, size);
-    void *zipped = g_malloc(room);
-    size = libdeflate_gzip_compress(compressor, packed, size, zipped, room);
-    libdeflate_free_compressor(compressor);
-    return g_bytes_new_take(g_realloc(zipped, size), size);
+    return gzip_compress(packed, size, GZIP_LEVEL);
 }
 
 static GBytes *finish(Writer *writer)

@@ -86,7 +86,7 @@ static Colour colour_of(const Graph *graph, const Call *call)
     }
     /* Neighbours differ a little, and a function looks the same in every graph. */
     guint hash = g_str_hash(call->name);
-    Colour colour = colours[call->is_inlined ? COLOUR_INLINED : call->kind];
+    Colour colour = colours[call->is_inlined ? COLOUR_INLINED : call->place->kind];
     colour.hue += (int)(hash % 13) - 6;
     colour.lightness += (int)(hash / 13 % 9) - 4;
     return colour;

@@ -1,7 +1,9 @@
 """The whole loop on one real program: build, sample, pull the profile, rebuild, time both."""
 
+import argparse
 import os
 import shlex
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 
 from builds import CLANG, FOR_PROFILING, gain, script, time_builds, typical
+from demo_pages import serve_pages
 from harness import ANNEAL, SAMPLER, run
 from measure import progress
 from programs import duktape
@@ -26,7 +29,7 @@ def show_and_run(*command: object, env: dict[str, str] | None = None) -> None:
     run(*command, env=env, stdout=sys.stderr, stderr=sys.stderr)
 
 
-def demo(server: Server) -> None:
+def demo(server: Server, keep: bool) -> None:
     program = duktape()
     compiler = [CLANG, "-O2", *FOR_PROFILING, *program.flags, *program.sources, *program.libraries]
     plain, stripped, optimized = (Path.cwd() / name for name in ("duktape", "duktape.stripped", "duktape.pgo"))
@@ -51,14 +54,21 @@ def demo(server: Server) -> None:
     timings = time_builds(program.timed, {"plain": [plain], "optimized": [optimized]}, TIMING_ROUNDS)
     print(f"\nWithout the profile  {typical(timings['plain']):.3f} s")
     print(f"With the profile     {typical(timings['optimized']):.3f} s")
-    print(f"Gain                 {gain(timings['plain'], timings['optimized']):.1%}")
+    print(f"Gain                 {gain(timings['plain'], timings['optimized']):.1%}", flush=True)
+    if keep:
+        serve_pages(server, program, {"plain": plain, "optimized": optimized}, timings)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser("./dev demo", description=__doc__, epilog="Example: sudo ./dev demo --keep")
+    parser.add_argument("--keep", action="store_true", help="then leave the server up, with its web pages, until Ctrl-C")
+    keep = parser.parse_args().keep
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     progress(f"[1/{STEPS}] Starting a server, with its own PostgreSQL")
     with Server() as server, tempfile.TemporaryDirectory(prefix="anneal-demo-") as directory:
         os.chdir(directory)
-        demo(server)
+        demo(server, keep)
 
 
 try:

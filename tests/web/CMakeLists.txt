@@ -1,0 +1,2 @@
+anneal_test(test_pages.py)
+anneal_test(test_data.py)
