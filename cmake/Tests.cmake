@@ -32,16 +32,17 @@ function(anneal_test file)
     _anneal_add_test(${name} ${arg_FULL} ${arg_SERIAL} ${name})
 endfunction()
 
-# anneal_fuzzer(FILE [SOURCES ...] [USES layer...]): a libFuzzer target, which the tests run briefly from a fixed seed.
+# anneal_fuzzer(FILE [SOURCES ...] [USES layer...] [OPTIONS ...]): a libFuzzer target, which the tests run briefly
+# from a fixed seed. A slow one needs -len_control=0 to get past inputs of a few bytes in that time.
 function(anneal_fuzzer file)
     if(NOT ANNEAL_SANITIZE)
         return()
     endif()
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;OPTIONS")
     _anneal_test_name(${file} name)
     add_executable(${name} ${file} ${arg_SOURCES})
     list(TRANSFORM arg_USES PREPEND anneal_)
     target_link_libraries(${name} PRIVATE ${arg_USES})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    _anneal_add_test(${name} FALSE FALSE ${name} -seed=1 -runs=200000 -max_total_time=3)
+    _anneal_add_test(${name} FALSE FALSE ${name} -seed=1 -runs=200000 -max_total_time=3 ${arg_OPTIONS})
 endfunction()
