@@ -105,12 +105,12 @@ static bool use_duties(ServerSettings *settings, GError **error)
                       "--only leaves work to other replicas, which cannot reach a private database");
 }
 
-bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
-                                 char ***argv, GError **error)
+static bool parse_table(const Setting *rows, ServerSettings *settings, const CommandHelp *help,
+                        const GOptionEntry *more, int *argc, char ***argv, GError **error)
 {
     int count = *argc;
     g_autofree char **arguments = g_memdup2(*argv, count * sizeof(char *));
-    settings->texts = settings_parse(table, settings, help, more, argc, argv, error);
+    settings->texts = settings_parse(rows, settings, help, more, argc, argv, error);
     if (!settings->texts || !use_log_format(settings->log_format, error))
         return false;
     /* What is left in argv is not a setting, and the command still needs it. */
@@ -121,10 +121,21 @@ bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *he
     return true;
 }
 
+/* The other settings are still taken, so that a server's file or command line serves as it is. */
+bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
+                                 char ***argv, GError **error)
+{
+    g_autofree Setting *rows = g_memdup2(table, sizeof table);
+    for (Setting *row = rows; row->name; row++)
+        if (!g_strv_contains((const char *[]){"data", "database", "blobs", NULL}, row->name))
+            row->help = NULL;
+    return parse_table(rows, settings, help, more, argc, argv, error);
+}
+
 bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
                            char ***argv, GError **error)
 {
-    if (!server_settings_parse_place(settings, help, more, argc, argv, error) || !use_duties(settings, error))
+    if (!parse_table(table, settings, help, more, argc, argv, error) || !use_duties(settings, error))
         return false;
     if (!settings->service.data_directory)
         return error_fail(error, ANNEAL_ERROR_USAGE, "pass --data DIR", "the server needs a directory for its data");

@@ -138,12 +138,15 @@ static void given_clear(void *data)
 static GOptionEntry entry_for(const Setting *setting, Given *given)
 {
     static const char *const placeholders[] = {[SETTING_COUNT] = "N", [SETTING_SIZE] = "SIZE", [SETTING_TIME] = "TIME"};
-    given->help = setting->fallback ? g_strdup_printf("%s (default: %s)", setting->help, setting->fallback)
-                                    : g_strdup(setting->help);
+    const int flags = setting->help ? 0 : G_OPTION_FLAG_HIDDEN;
+    given->help = setting->help && setting->fallback
+                      ? g_strdup_printf("%s (default: %s)", setting->help, setting->fallback)
+                      : g_strdup(setting->help);
     if (setting->kind == SETTING_FLAG)
-        return (GOptionEntry){setting->name, 0, 0, G_OPTION_ARG_NONE, &given->is_on, given->help, NULL};
+        return (GOptionEntry){setting->name, 0, flags, G_OPTION_ARG_NONE, &given->is_on, given->help, NULL};
     const char *placeholder = setting->placeholder ? setting->placeholder : placeholders[setting->kind];
-    return (GOptionEntry){setting->name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given->texts, given->help, placeholder};
+    return (GOptionEntry){setting->name, 0,           flags,      G_OPTION_ARG_FILENAME_ARRAY,
+                          &given->texts, given->help, placeholder};
 }
 
 static bool parse_flags(const Setting *table, GArray *given, char **path, const CommandHelp *help,

@@ -19,9 +19,9 @@ typedef enum {
 typedef struct {
     const char *name; /* index-memory is --index-memory, ANNEAL_INDEX_MEMORY, and "index-memory = 2G" in the file */
     SettingKind kind;
-    size_t offset;        /* of its field */
-    const char *fallback; /* the default, as a user would write it, or NULL */
-    const char *help;
+    size_t offset;           /* of its field */
+    const char *fallback;    /* the default, as a user would write it, or NULL */
+    const char *help;        /* NULL leaves it out of --help */
     const char *placeholder; /* for a text or a list, such as "DIR" */
 } Setting;
 

@@ -115,10 +115,14 @@ static bool put_file(BlobStore *store, const char *key, const char *path, BlobSa
 
 /* Reading */
 
-static GBytes *get(BlobStore *store, const char *key, uint64_t offset, size_t size, GError **error)
+static GBytes *get(BlobStore *store, const char *key, GError **error)
 {
-    return s3_client_send(client_of(store), &(S3Request){"GET", key, .range_offset = offset, .range_size = size},
-                          error);
+    return s3_client_send(client_of(store), &(S3Request){"GET", .key = key}, error);
+}
+
+static bool has(BlobStore *store, const char *key)
+{
+    return perform(store, &(S3Request){"HEAD", .key = key}, NULL);
 }
 
 static bool download(BlobStore *store, const char *key, int fd, const char *path, GError **error)
@@ -205,6 +209,6 @@ BlobStore *blob_bucket_open(const char *url, GError **error)
     if (!client)
         return NULL;
     Bucket *bucket = g_new(Bucket, 1);
-    *bucket = (Bucket){{put, put_file, get, download, walk, remove_key, tidy, bucket_free}, client};
+    *bucket = (Bucket){{put, put_file, get, has, download, walk, remove_key, tidy, bucket_free}, client};
     return &bucket->store;
 }

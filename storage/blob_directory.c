@@ -69,41 +69,27 @@ static bool put(BlobStore *store, const char *key, GBytes *bytes, BlobSafety saf
     return stored;
 }
 
-static int open_blob(const char *path, const char *key, GError **error)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT)
-        blob_fail_missing(key, error);
-    else if (fd < 0)
-        files_fail(error, "read", path);
-    return fd;
-}
-
-static GBytes *get(BlobStore *store, const char *key, uint64_t offset, size_t size, GError **error)
+static GBytes *get(BlobStore *store, const char *key, GError **error)
 {
     g_autofree char *path = path_of(store, key);
-    g_auto(FileDescriptor) fd = open_blob(path, key, error);
-    if (fd < 0)
-        return NULL;
-    const size_t wanted = size ? size : (size_t)MAX(lseek(fd, 0, SEEK_END), 0);
-    g_autofree char *data = g_malloc(wanted);
-    size_t done = 0;
-    for (ssize_t got = 1; done < wanted && got; done += (size_t)got) {
-        got = pread(fd, data + done, wanted - done, (off_t)(offset + done));
-        if (got < 0) {
-            files_fail(error, "read", path);
-            return NULL;
-        }
-    }
-    return g_bytes_new_take(g_steal_pointer(&data), done);
+    g_autoptr(GError) cause = NULL;
+    char *data;
+    size_t size;
+    if (g_file_get_contents(path, &data, &size, &cause))
+        return g_bytes_new_take(data, size);
+    if (g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        blob_fail_missing(key, error);
+    else
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return NULL;
 }
 
 static bool download(BlobStore *store, const char *key, int fd, const char *path, GError **error)
 {
     g_autofree char *source_path = path_of(store, key);
-    g_auto(FileDescriptor) source = open_blob(source_path, key, error);
+    g_auto(FileDescriptor) source = open(source_path, O_RDONLY | O_CLOEXEC);
     if (source < 0)
-        return false;
+        return errno == ENOENT ? blob_fail_missing(key, error) : files_fail(error, "read", source_path);
     for (ssize_t copied = 1; copied;) {
         copied = sendfile(fd, source, NULL, COPY_STEP);
         if (copied < 0)
@@ -165,7 +151,7 @@ BlobStore *blob_directory_open(const char *path, GError **error)
     if (!make_folder(scratch, error))
         return NULL;
     Directory *directory = g_new0(Directory, 1);
-    directory->store = (BlobStore){put, put_file, get, download, walk, remove_key, tidy, directory_free};
+    directory->store = (BlobStore){put, put_file, get, NULL, download, walk, remove_key, tidy, directory_free};
     directory->path = g_strdup(path);
     return &directory->store;
 }

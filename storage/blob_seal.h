@@ -1,5 +1,5 @@
 /* The seal that ends every stored blob: the content's size (8 bytes) and CRC-32 (4 bytes), little-endian, then "ANB1".
- * It comes last so that a file can be sealed where it lies, and its content mapped or read in part as it is. */
+ * It comes last so that a file can be sealed where it lies, and its content mapped as it is. */
 #pragma once
 
 #include <stdint.h>

@@ -13,8 +13,9 @@ typedef struct BlobStore BlobStore;
 struct BlobStore {
     bool (*put)(BlobStore *store, const char *key, GBytes *bytes, BlobSafety safety, GError **error);
     bool (*put_file)(BlobStore *store, const char *key, const char *path, BlobSafety safety, GError **error);
-    /* A size of 0 means all. Fewer bytes come back if the blob ends first. */
-    GBytes *(*get)(BlobStore *store, const char *key, uint64_t offset, size_t size, GError **error);
+    GBytes *(*get)(BlobStore *store, const char *key, GError **error);
+    /* NULL for a directory, whose files are checked where they lie. */
+    bool (*has)(BlobStore *store, const char *key);
     /* Writes to an empty file. path is for messages. */
     bool (*download)(BlobStore *store, const char *key, int fd, const char *path, GError **error);
     bool (*walk)(BlobStore *store, const char *folder, BlobVisitor *visit, void *data, GError **error);

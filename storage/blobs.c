@@ -92,18 +92,8 @@ bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety 
 
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error)
 {
-    g_autoptr(GBytes) sealed = blobs->store->get(blobs->store, key, 0, 0, error);
+    g_autoptr(GBytes) sealed = blobs->store->get(blobs->store, key, error);
     return sealed ? blob_unseal(sealed, key, error) : NULL;
-}
-
-GBytes *blobs_get_range(Blobs *blobs, const char *key, uint64_t offset, size_t size, GError **error)
-{
-    g_autoptr(GBytes) part = size ? blobs->store->get(blobs->store, key, offset, size, error) : g_bytes_new(NULL, 0);
-    if (part && g_bytes_get_size(part) != size) {
-        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "the blob %s is damaged: it ends early", key);
-        return NULL;
-    }
-    return g_steal_pointer(&part);
 }
 
 /* Returns the open file, checked and still sealed, or -1. */
@@ -157,8 +147,11 @@ GBytes *blobs_map(Blobs *blobs, const char *key, GError **error)
 
 bool blobs_has(Blobs *blobs, const char *key)
 {
-    g_autoptr(GBytes) found = blobs->copies ? blobs_get_range(blobs, key, 0, 1, NULL) : blobs_map(blobs, key, NULL);
-    return found != NULL;
+    if (blobs->store->has)
+        return blobs->store->has(blobs->store, key);
+    uint64_t size;
+    g_auto(FileDescriptor) fd = open_in_place(blobs, key, &size, NULL);
+    return fd >= 0;
 }
 
 bool blobs_walk(Blobs *blobs, const char *folder, BlobVisitor *visit, void *data, GError **error)

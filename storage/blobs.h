@@ -38,8 +38,6 @@ bool blobs_put(Blobs *blobs, const char *key, GBytes *bytes, BlobSafety safety, 
 bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety safety, GError **error);
 
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error);
-/* A part of a blob. The blob's checksum cannot vouch for it, so it must carry its own, as a batch does. */
-GBytes *blobs_get_range(Blobs *blobs, const char *key, uint64_t offset, size_t size, GError **error);
 /* Writes a copy to path, in a scratch directory. */
 bool blobs_get_file(Blobs *blobs, const char *key, const char *path, GError **error);
 /* Maps a blob that never changes. What comes from S3 is kept on this server's disk for the next time. */

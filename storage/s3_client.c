@@ -112,13 +112,10 @@ static char *content_md5(GBytes *body)
 static HeaderList *make_headers(const S3Request *request, const S3Credentials *credentials)
 {
     g_autofree char *md5 = request->body ? content_md5(request->body) : NULL;
-    g_autofree char *range = g_strdup_printf("bytes=%" G_GUINT64_FORMAT "-%" G_GUINT64_FORMAT, request->range_offset,
-                                             request->range_offset + request->range_size - 1);
     HeaderList *headers = add_header(NULL, "x-amz-content-sha256", "UNSIGNED-PAYLOAD");
     headers = add_header(headers, "x-amz-security-token", credentials->session_token);
     headers = add_header(headers, "Content-MD5", md5);
-    headers = add_header(headers, "Content-Type", request->body ? "application/octet-stream" : NULL);
-    return add_header(headers, "Range", request->range_size ? range : NULL);
+    return add_header(headers, "Content-Type", request->body ? "application/octet-stream" : NULL);
 }
 
 static void prepare(const S3Client *client, Transfer *transfer, const S3Credentials *credentials)
@@ -132,6 +129,7 @@ static void prepare(const S3Client *client, Transfer *transfer, const S3Credenti
                                        request->query ? "?" : "", request->query, NULL);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_NOBODY, (long)(strcmp(request->method, "HEAD") == 0));
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, signing);
     curl_easy_setopt(curl, CURLOPT_USERNAME, credentials->key_id);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials->secret);
@@ -185,7 +183,7 @@ static bool check_reply(const S3Client *client, const S3Request *request, long s
     const char *code = json_text(reply, "Code"), *message = json_text(reply, "Message");
     if (status / 100 == 2 && !code && (reply || !may_hide_error))
         return true;
-    if (g_strcmp0(code, "NoSuchKey") == 0 || g_strcmp0(code, "InvalidRange") == 0)
+    if (g_strcmp0(code, "NoSuchKey") == 0)
         return blob_fail_missing(request->key, error);
     *may_pass = status >= 500 || status == 429 || status == 408 || status == 200 ||
                 (code && g_strv_contains((const char *[]){"RequestTimeout", "BadDigest", NULL}, code));

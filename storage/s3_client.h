@@ -24,8 +24,7 @@ typedef struct {
     const char *key;   /* without the prefix; NULL for the bucket itself */
     const char *query; /* escaped, sorted, and with "=" after every name: older libcurl signs it as it is */
     GBytes *body;
-    uint64_t range_offset, range_size; /* a size of 0 means all */
-    const char *path;                  /* if set, the reply goes to fd, which is that file, and not to memory */
+    const char *path; /* if set, the reply goes to fd, which is that file, and not to memory */
     int fd;
     char **etag; /* if set, receives the reply's */
 } S3Request;

@@ -102,7 +102,7 @@ static char *file_value(GKeyFile *file, const char *profile, const char *name)
     g_autofree char *capitals = g_ascii_strup(name, -1);
     char *value =
         g_key_file_get_value(file, profile, g_key_file_has_key(file, profile, name, NULL) ? name : capitals, NULL);
-    return value ? g_strstrip(value) : NULL;
+    return value ? g_strstrip(g_strdelimit(value, "\"'", ' ')) : NULL;
 }
 
 /* The messages quote nothing of the file. */
@@ -118,7 +118,7 @@ static bool read_file(S3Credentials *credentials, GError **error)
                           "there are no S3 credentials in the environment or a file: %s", cause->message);
 
     /* A semicolon begins a comment there too, and is in no key. */
-    const char *lines = g_strdelimit(text, ";", '#');
+    const char *lines = g_strdelimit(g_strdelimit(text, "\r", '\n'), ";", '#');
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (g_key_file_load_from_data(file, lines, (gsize)-1, G_KEY_FILE_NONE, NULL))
         *credentials = (S3Credentials){file_value(file, profile, "aws_access_key_id"),

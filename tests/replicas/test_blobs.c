@@ -1,6 +1,5 @@
 /* The blob store's contract. It uses a directory, or the empty store that the argument names. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "storage/blob_copies.h"
@@ -51,8 +50,6 @@ static void every_reader_gets_what_was_put(void **state G_GNUC_UNUSED)
 
         assert_same(blobs_get(blobs, key, NULL), content);
         assert_same(blobs_map(blobs, key, NULL), content);
-        g_autoptr(GBytes) middle = g_bytes_new_from_bytes(content, sizes[i] / 3, sizes[i] / 2);
-        assert_same(blobs_get_range(blobs, key, sizes[i] / 3, sizes[i] / 2, NULL), middle);
         assert_true(blobs_get_file(blobs, key, copy, NULL));
         g_autoptr(GMappedFile) file = g_mapped_file_new(copy, FALSE, NULL);
         assert_same(g_mapped_file_get_bytes(file), content);
@@ -62,12 +59,8 @@ static void every_reader_gets_what_was_put(void **state G_GNUC_UNUSED)
 static void what_is_not_there_is_not_found(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content = g_bytes_new_static("short", 5);
     assert_missing(blobs_get(blobs, "no/such", &error), &error);
     assert_missing(blobs_map(blobs, "no/such", &error), &error);
-    assert_true(blobs_put(blobs, "short", content, BLOB_DURABLE, NULL));
-    assert_missing(blobs_get_range(blobs, "short", 2, 100, &error), &error);
-    assert_missing(blobs_get_range(blobs, "short", 100, 1, &error), &error);
     assert_true(blobs_remove_checked(blobs, "no/such", NULL));
 }
 

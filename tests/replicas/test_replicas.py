@@ -174,7 +174,7 @@ class Replicas(ClusterTest):
     @needs_s3
     def test_s3_credentials(self):
         path = new_directory() / "credentials"
-        write = lambda secret: path.write_text(f"\ufeff; keys\r\n[work]\r\naws_access_key_id={KEY_ID}\r\naws_secret_access_key = {secret} \r\n")
+        write = lambda secret: path.write_text(f"\ufeff; keys\r\n[work]\r\naws_access_key_id={KEY_ID}\r\nAWS_SECRET_ACCESS_KEY = '{secret}' \r\n")
         from_file = {"AWS_SHARED_CREDENTIALS_FILE": str(path), "AWS_PROFILE": "work"}
         self.assertRefused("no S3 credentials", "server", *self.shared.options, environment={})
         self.assertRefused("create the bucket", "server", "--database", self.shared.database, "--blobs", self.shared.blobs.location.replace("bucket", "absent"))
