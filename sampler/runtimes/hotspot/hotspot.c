@@ -86,5 +86,9 @@ static bool name(const RuntimeFrame *frame, FrameNames *names)
     return java_frames_name(attached->frames, frame, names);
 }
 
-const Runtime hotspot_runtime = {
-    .frame_kind = FRAME_JAVA, .attach = attach, .refresh = refresh, .detach = detach, .name = name};
+const Runtime hotspot_runtime = {.frame_kind = FRAME_JAVA,
+                                 .has_lasting_names = true,
+                                 .attach = attach,
+                                 .refresh = refresh,
+                                 .detach = detach,
+                                 .name = name};
