@@ -129,24 +129,25 @@ bool work_visit_periods(Db *db, const Name *name, const char *build_id, const ch
     g_autoptr(PGresult) rows = sql_query(db,
         "WITH change AS MATERIALIZED ("
         "  SELECT min(last)::bigint AS at FROM (SELECT max(until) AS last FROM work_hours"
-        "  WHERE name_id = $1 AND build_id IN ($2, $3) GROUP BY build_id) ends)"
-        " SELECT c.host, cpu_model, unit, period, since, until, cost, probing_seconds / cpu_seconds,"
+        "  WHERE name_id = $1 AND build_id IN ($2, $3) GROUP BY build_id) ends),"
+        " recent AS NOT MATERIALIZED ("
+        "  SELECT * FROM work_periods WHERE name_id = $1 AND host = ANY (ARRAY(SELECT work_hosts($1, $2)))"
+        "  AND period BETWEEN (SELECT at FROM change) - $4 * 86400 AND (SELECT at FROM change) + $4 * 86400),"
+        /* Windows bring together a host's rows of one period, with no join whose plan could go wrong on new data. */
+        " seen AS ("
+        "  SELECT *, bool_or(holds = 'cpu' AND build_id <> $2) OVER (PARTITION BY host, period) AS is_shared"
+        "  FROM recent WHERE holds <> 'both'),"
+        /* Pushed work may name no build only where no other ran, and must cover the same minutes. */
+        " paired AS ("
+        "  SELECT *, sum(work / (until - since)) FILTER (WHERE holds = 'work') OVER same AS pushed_rate,"
+        "  min(until) OVER same - max(since) OVER same >= 0.8 * (max(until) OVER same - min(since) OVER same) AS is_aligned"
+        "  FROM seen WHERE build_id = $2 OR build_id = '' AND NOT is_shared WINDOW same AS (PARTITION BY host, period, unit))"
+        " SELECT host, cpu_model, unit, period, since, until, cost, probing_seconds / cpu_seconds,"
         "  instructions / nullif(cycles, 0), 1000 * icache_misses / nullif(instructions, 0),"
         "  1000 * branch_misses / nullif(instructions, 0)"
-        " FROM work_hosts($1, $2) h, change, work_periods c, LATERAL (SELECT CASE holds"
-        "  WHEN 'both' THEN cpu_seconds / nullif(work, 0)"
-        /* Pushed work must cover the same minutes, and names no build only where no other ran. */
-        "  ELSE cpu_seconds / seconds / ("
-        "    SELECT nullif(sum(w.work / (w.until - w.since)), 0) FROM work_periods w"
-        "    WHERE (w.name_id, w.host, w.period, w.unit, w.holds) = ($1, c.host, c.period, c.unit, 'work')"
-        "    AND w.build_id IN ($2, '') AND least(w.until, c.until) - greatest(w.since, c.since) >="
-        "      0.8 * (greatest(w.until, c.until) - least(w.since, c.since))"
-        "    AND (w.build_id <> '' OR NOT EXISTS ("
-        "      SELECT FROM work_hours r JOIN work_periods o USING (name_id, build_id)"
-        "      WHERE name_id = $1 AND hour = c.period / 3600 AND build_id <> $2 AND o.host = c.host AND o.period = c.period)))"
-        "  END AS cost OFFSET 0) costs"
-        " WHERE c.name_id = $1 AND c.build_id = $2 AND c.host = h AND holds <> 'work'"
-        " AND period BETWEEN at - $4 * 86400 AND at + $4 * 86400 AND cpu_seconds >= " LEAST_CPU_SECONDS " AND cost > 0",
+        " FROM (SELECT *, false, 0, true, cpu_seconds / nullif(work, 0) AS cost FROM recent WHERE build_id = $2 AND holds = 'both'"
+        "  UNION ALL SELECT *, cpu_seconds / seconds / nullif(pushed_rate, 0) FROM paired WHERE holds = 'cpu' AND is_aligned) costs"
+        " WHERE cpu_seconds >= " LEAST_CPU_SECONDS " AND cost > 0",
         SQL_ARGS(SQL_INT(name->id), build_id, other_id, SQL_INT(days)), error);
     for (int row = 0; rows && row < PQntuples(rows); row++)
         visit(&(WorkPeriod){sql_text(rows, row, 0), sql_text(rows, row, 1), sql_text(rows, row, 2), sql_int(rows, row, 3),

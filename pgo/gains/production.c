@@ -7,8 +7,9 @@ enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, DAYS_A_WEEK = 7, FIRST_SATURDAY = 2 }
 static const double LEAST_OVERLAP = 0.8;
 
 /* One day's traffic resembles the last one's, and a few days cannot tell how much. This is (1 + r) / (1 - r), the
- * factor on the variance of a mean, for a correlation r of 0.5. */
-static const double DAY_CORRELATION_ALLOWANCE = 3;
+ * factor on the variance of a mean, for a correlation r of 0.5. With too few hosts to leave out, days must also answer
+ * for a host's own slow drift, and r is taken as 2/3. */
+static const double DAY_CORRELATION_ALLOWANCE = 3, FEW_HOSTS_ALLOWANCE = 5;
 
 typedef struct {
     double since, until;
@@ -117,7 +118,7 @@ static double margin_in_turn(Contrast *contrast, const Jackknife *hosts)
     if (!has_enough(&days, PRODUCTION_MIN_DAYS) || !(has_hosts || are_same_hosts))
         return NAN;
     Spread spread = {0};
-    spread_add(&spread, DAY_CORRELATION_ALLOWANCE * days.spread.variance,
+    spread_add(&spread, (has_hosts ? DAY_CORRELATION_ALLOWANCE : FEW_HOSTS_ALLOWANCE) * days.spread.variance,
                fmin(spread_freedom(days.spread), days.most_freedom));
     if (has_hosts)
         spread_add(&spread, hosts->spread.variance, fmin(spread_freedom(hosts->spread), hosts->most_freedom));

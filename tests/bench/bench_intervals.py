@@ -3,7 +3,7 @@
 from harness import BUILD, run
 from measure import print_table
 
-TRIALS = 10000
+TRIALS = 5000
 
 
 def main(arguments: list[str]) -> None:

@@ -163,7 +163,7 @@ static void test_intervals_hold(void **state G_GNUC_UNUSED)
     Outcome mean = {0};
     for (size_t i = 0; i <= G_N_ELEMENTS(scenarios); i++) {
         const Outcome outcome = try(i < G_N_ELEMENTS(scenarios) ? &scenarios[i] : NULL, TEST_TRIALS);
-        print_message("%zu: %.3f called different, %.3f covered, margin %.3f\n", i, outcome.called_different,
+        print_message("scenario %zu: %.3f called different, %.3f covered, margin %.3f\n", i, outcome.called_different,
                       outcome.covered, outcome.margin);
         assert_true(outcome.called_different <= most_wrong);
         assert_true(outcome.covered >= 1 - most_wrong);

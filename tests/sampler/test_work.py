@@ -10,7 +10,7 @@ from pathlib import Path
 from batches import build_id_of
 from harness import SAMPLER, run
 from mock_server import MockServer
-from sampling import PROGRAMS, symbol
+from sampling import PROGRAMS, HostSampler, OwnCgroup, symbol
 from server import Server, wait_until
 
 QUICK = ["--interval", "1", "--branches", "off"]
@@ -107,10 +107,11 @@ class Work(unittest.TestCase):
         self.assertIn("GET /stats", self.log.read_text())
         self.assertNotIn("not counted", self.work().stdout)
 
-    def test_pushed_work_needs_only_cpu_time(self):
+    def test_a_dormant_host_gives_cpu_time_for_pushed_work(self):
         self.work("--pushed")
-        with self.running(SAMPLER, *QUICK, "--", self.stripped, "serve"):
-            self.assertEqual(list(self.measured("(holds <> 'cpu')::int"))[1], 0)
+        with OwnCgroup() as cgroup, self.running(*cgroup.command(self.stripped, "serve", inside="inner")):
+            with HostSampler(cgroup, *QUICK, "--dormant", "--spool", self.directory / "spool", env=self.server.env):
+                self.assertEqual(list(self.measured("(holds <> 'cpu')::int"))[1], 0)
 
 
 unittest.main()
