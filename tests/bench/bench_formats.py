@@ -2,14 +2,15 @@
 
 Arguments pick among llvm, layout, rust and go."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from builds import FOR_PROFILING, Build, build, convert, digest, gain, record, time_builds
+from builds import FOR_PROFILING, SAMPLES, TRAINING_HZ, Build, build, convert, digest, gain, record, time_builds
 from downloads import cached, conda_prefix
 from harness import CACHE, run
-from measure import print_table, progress
+from measure import cost_of, print_table, progress
 from programs import WORKLOADS, Workload, corpus, duktape, llvm_libraries
 from recipes import with_bolt
 
@@ -73,23 +74,36 @@ def rust() -> Contest:
 
 
 def go() -> Contest:
+    """Go's own compiler, which compiles one package to train and another to be timed."""
     tool = conda_prefix("go-nocgo=1.24") / "bin/go"
     environment = os.environ | {"GOCACHE": str(CACHE / "go-build"), "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
-    library = Path(run(tool, "env", "GOROOT", env=environment).stdout.strip()) / "src"
+
+    def listed(template: str, *arguments: str) -> str:
+        return run(tool, "list", "-f", template, *arguments, env=environment).stdout
+
+    def compiling(package: str, *options: object) -> list[object]:
+        imports = listed("{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "-export", "-deps", package)
+        work = cached(f"corpora/go-{digest(imports)}", lambda directory: (directory / "imports").write_text(imports))
+        files = listed('{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\\n"}}{{end}}', package).split()
+        return ["-std", "-p", package, "-importcfg", work / "imports", "-o", work / "object", *options, *files]
 
     def compile_with(profile: object) -> list[Path]:
         command = [tool, "build", f"-pgo={profile}"]
         links = [f"-ldflags=-s -w -randlayout={order}" for order in range(LINK_ORDERS)]
-        return [made("reformat", [*command, link, WORKLOADS / "reformat.go"], env=environment) for link in links]
+        return [made("compile", [*command, link, "cmd/compile"], env=environment) for link in links]
 
     def profile_itself(directory: Path) -> None:
-        run(plain[0], library / "go/types", 200, env=os.environ | {"CPU_PROFILE": str(directory / "profile")})
+        """For as much CPU time as ours is sampled in."""
+        runs = math.ceil(SAMPLES / TRAINING_HZ / cost_of(plain[0], *compiling("go/types")).cpu)
+        for number in range(runs):
+            run(plain[0], *compiling("go/types", "-cpuprofile", directory / f"{number}.part"))
+        run(tool, "tool", "pprof", "-proto", "-output", directory / "profile", *directory.glob("*.part"), env=environment)
 
     plain = compile_with("off")
-    ours = convert(record(plain[0], [[library / "go/types", 5]]), plain[0], "go")
+    ours = convert(record(plain[0], [compiling("go/types")]), plain[0], "go")
     own = cached(f"profiles/go-{digest(plain[0])}", profile_itself) / "profile"
     binaries = {"off": plain, "go, stripped": compile_with(ours), "Go's own CPU profile": compile_with(own)}
-    return "reformat", [[library / "net/http", 2]], binaries
+    return "Go's compiler", [compiling(package) for package in ("database/sql", "encoding/gob", "encoding/xml")], binaries
 
 
 CONTESTS: dict[str, Callable[[], Contest]] = {contest.__name__: contest for contest in (llvm, layout, rust, go)}

@@ -11,10 +11,10 @@ from downloads import cached
 from harness import ANNEAL, BUILD, run
 from measure import print_table, progress
 from programs import PROGRAMS, Program
+from recipes import first_release, from_samples, profile_flags
 
 DEFAULT_PROGRAMS = ["sqlite", "zstd", "lua"]
 NEXT_SUITE = "trixie"
-SALVAGE = ["-mllvm", "-salvage-stale-profile"]
 LINK_ORDERS, ROUNDS = 3, 5
 
 
@@ -23,8 +23,8 @@ def sampled(program: Program, one: Build, timed: bool = False, samples: int = 60
     return record(one.binary(), program.timed if timed else program.training, samples=samples), one.binary()
 
 
-def with_profile(program: Program, profile: Path, *flags: str) -> Build:
-    return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={profile}", *flags])
+def with_profile(program: Program, profile: Path) -> Build:
+    return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={profile}"])
 
 
 def fitted(source: tuple[Path, Path], newer_build: Path) -> Path:
@@ -50,8 +50,9 @@ def measure(name: str) -> tuple[dict[str, float], list[str]]:
         "-O2": new_plain,
         "Fresh profile": with_profile(new, convert(*fresh)),
         "Old profile": with_profile(new, convert(*stale)),
-        "Old profile, salvaged": with_profile(new, convert(*stale), *SALVAGE),
         "Old profile, fitted": with_profile(new, fitted(stale, new_plain.binary())),
+        "Probes, fresh": from_samples(first_release(new)),
+        "Probes, old": build(new, profile_flags(old, first_release(old).binary())),
     }
     timings = time_builds(
         new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS
@@ -75,8 +76,11 @@ def main(arguments: list[str]) -> None:
     gains["mean"] = {label: statistics.geometric_mean(1 + one[label] for one in gains.values()) - 1 for label in labels}
     rows = []
     for name, one in gains.items():
-        fresh = one[labels[0]]
-        rows.append([name, f"{fresh:+.1%}", *(f"{one[label]:+.1%} ({one[label] / fresh:.0%})" for label in labels[1:])])
+        cells = []
+        for label in labels:
+            fresh = one["Probes, fresh" if label.startswith("Probes") else "Fresh profile"]
+            cells.append(f"{one[label]:+.1%} ({one[label] / fresh:.0%})")
+        rows.append([name, *cells])
     print_table(["Program", *labels], rows)
     print_table(
         ["Drift after", "The same workload", "A rebuild with the profile", "Another workload", "The release"], drifts

@@ -30,10 +30,14 @@ def instrumented(program: Program) -> Build:
     return build(program, [f"-fprofile-use={instrumented_profile(program)}"])
 
 
-def next_release(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
+def profile_flags(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> list[str]:
     profile = convert(record(sampled, program.training, branches, samples), sampled)
+    return [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE]
+
+
+def next_release(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
     at_link = WITH_PROFILE_AT_LINK if "-flto=thin" in program.flags else []
-    return build(program, [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE], link_flags=at_link)
+    return build(program, profile_flags(program, sampled, branches, samples), link_flags=at_link)
 
 
 def from_samples(sampled: Build, branches: str = "lookahead", samples: int = SAMPLES) -> Build:
