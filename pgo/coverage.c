@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "pgo/model.h"
 
 /* A timer sample says that time passed near an address, not how often one instruction ran: interrupts land after
@@ -86,14 +87,7 @@ static void flatten(GArray *edges, GArray *stretches)
 static CoverageSum sum_stretches(const GArray *stretches, uint64_t begin, uint64_t end)
 {
     const Stretch *all = (const Stretch *)stretches->data;
-    guint low = 0, high = stretches->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (all[middle].end <= begin)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint low = BISECT(Stretch, stretches, end, begin);
     CoverageSum sum = {0};
     for (guint i = low; i < stretches->len && all[i].begin < end; i++) {
         sum.peak = MAX(sum.peak, all[i].count);

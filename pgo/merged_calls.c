@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
+
 enum { DIRECT_CALL_BYTES = 5 };
 
 /* One call instruction. */
@@ -22,14 +24,7 @@ static int compare_probes(const void *a, const void *b)
 static const PlacedProbe *probe_before(const Builder *builder, const GArray *probes, uint64_t address)
 {
     const PlacedProbe *all = (const PlacedProbe *)probes->data;
-    size_t low = 0, high = probes->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint low = BISECT(PlacedProbe, probes, address, address);
     const CoveredPiece *covered = coverage_piece_at(builder->coverage, address);
     return low && covered && all[low - 1].address >= covered->piece.begin ? &all[low - 1] : NULL;
 }

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bisect.h"
+
 /* Modules and BPF programs come and go, so an address outside the kernel's own code renews an older list. */
 static const gint64 FRESH_FOR = 5 * G_TIME_SPAN_MINUTE;
 
@@ -76,13 +78,6 @@ const char *kernel_symbols_name(KernelSymbols *symbols, uint64_t address)
     if (!symbols->read_at || (symbols->sorted->len && address > symbols->own_code_end &&
                               g_get_monotonic_time() - symbols->read_at > FRESH_FOR))
         read_all(symbols);
-    guint low = 0, high = symbols->sorted->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(symbols->sorted, Symbol, middle).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint low = BISECT(Symbol, symbols->sorted, address, address);
     return low ? g_array_index(symbols->sorted, Symbol, low - 1).name : NULL;
 }

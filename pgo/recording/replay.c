@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "pgo/saturate.h"
 
 typedef struct {
@@ -69,15 +70,7 @@ static GArray *mappings_of(const Replay *replay, uint32_t pid)
 /* The position of the first mapping that ends after address. */
 static guint first_ending_after(const GArray *mappings, uint64_t address)
 {
-    guint low = 0, high = mappings->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(mappings, Mapping, middle).end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(Mapping, mappings, end, address);
 }
 
 static void insert_mapping(GArray *mappings, Mapping added)

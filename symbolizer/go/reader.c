@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "symbolizer/code_unit.h"
 #include "symbolizer/parallel.h"
 
@@ -66,14 +67,7 @@ static bool read_pc_table(const GoModule *module, uint32_t offset, GArray *value
 /* Past the table's end, the value is -1 for good. */
 static PcValue value_at(const GArray *values, uint32_t offset)
 {
-    size_t low = 0, high = values->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(values, PcValue, middle).end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint low = BISECT(PcValue, values, end, offset);
     return low < values->len ? g_array_index(values, PcValue, low) : (PcValue){UINT32_MAX, -1};
 }
 
