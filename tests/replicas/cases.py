@@ -9,6 +9,7 @@ from server import Server, wait_until
 
 sys.path.append(str(SOURCE / "tests/service"))
 from fixtures import Build, new_directory, shares
+from upstream import Upstream
 
 
 class ClusterTest(unittest.TestCase):
