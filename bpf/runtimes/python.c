@@ -107,7 +107,10 @@ INLINE void find_anchor(Unwinder *u, PythonState *state, const PythonLayout *lay
         bool is_anchor = READ_FIELD(u8, u, layout->frame_owner) >= PY_OWNED_BY_LOOP;
         if (!is_anchor)
             state->anchor = READ_FIELD(u64, u, layout->frame_previous);
-        state->phase = is_anchor ? PHASE_AWAIT_ANCHOR : PHASE_FIND_ANCHOR;
+        /* The stack will be cut before this run ends, so its frames just follow those so far. */
+        if (++state->frames > 2 * WALK_MAX_FRAMES)
+            state->native_end = WALK_TOO_DEEP;
+        state->phase = is_anchor || state->native_end ? PHASE_AWAIT_ANCHOR : PHASE_FIND_ANCHOR;
     } else if (read_link(u, state->cframe, layout->cframe_previous + sizeof(u64))) {
         state->anchor = state->cframe;
         state->cframe = READ_FIELD(u64, u, layout->cframe_previous);

@@ -13,6 +13,7 @@ typedef struct {
     u8 phase;
     u8 native_end; /* the WalkEnd that stopped the native walk, if one has */
     u8 has_lost_frames;
+    u16 frames;                /* passed in search of anchors */
     u16 interpreters, threads; /* searched so far */
     u64 runtime;               /* _PyRuntime, if a hint gave it */
     u64 interpreter;           /* the next to search */

@@ -11,7 +11,7 @@ from harness import SAMPLER, run
 from python_checks import SUBJECT, PythonCase, traceback_of
 from sampling import HostSampler, OwnCgroup
 from server import Server, wait_until
-from stack_file import COMPLETE, NOT_LOADED
+from stack_file import COMPLETE, NOT_LOADED, read_batches, stacks_of
 
 BUSY = "def busy():\n for n in range(3000000): pass\nbusy()"
 
@@ -34,6 +34,19 @@ class OnOneHost(PythonCase):
         stacks = [s for s in self.sample("sh", "-c", script, BUSY.replace("3000000", "1000000")) if s.end != NOT_LOADED]
         self.assert_share(stacks, is_busy, 0.4)
         self.assert_share(stacks, lambda stack: "[python]" not in str(traceback_of(stack)), 0.99)
+
+    def test_a_thread_that_was_already_asleep(self):
+        source = "import sys\ndef wait():\n print(flush=True); sys.stdin.read()\nwait()"
+        with subprocess.Popen([self.python, "-c", source], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
+            subject.stdout.readline()
+            output = self.directory / "asleep"
+            words = [SAMPLER, "--off-cpu", "--interval", "1", "-o", output, "--pid", str(subject.pid)]
+            with subprocess.Popen(words, stderr=subprocess.DEVNULL) as sampler:
+                self.addCleanup(sampler.kill)
+                wait_until(lambda: output.exists() and output.stat().st_size, "a batch")
+                sampler.terminate()
+        longest = max(stacks_of(read_batches(output), "off-cpu"), key=lambda stack: stack.value)
+        self.assertEqual((longest.end, traceback_of(longest)), (COMPLETE, (("wait", "<string>", 3), ("<module>", "<string>", 4))))
 
     def test_in_a_container(self):
         hidden = self.directory / "hidden"

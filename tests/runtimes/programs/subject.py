@@ -129,7 +129,9 @@ def ping_via_c():
 
 
 def too_deep():
+    sys.setrecursionlimit(4000)
     deep(600)
+    deep(3000)
 
 
 def forked():
