@@ -33,8 +33,10 @@ set(runtimes
     runtimes/hotspot_compiled.c
     runtimes/hotspot_interpreted.c
     runtimes/hotspot_stubs.c
+    runtimes/jit.c
     runtimes/python.c
     runtimes/runtime.c
+    runtimes/v8.c
 )
 
 foreach(source ${emulator} ${runtimes} calls.c files.c groups.c mappings.c programs.c stacks.c unwind.c waits.c)

@@ -139,6 +139,11 @@ INLINE bool find_rule(Unwinder *u, Location location)
     return unpack_rule(u, packed);
 }
 
+GLOBAL int unwind_lacks_rule(Unwinder *u)
+{
+    return u && find_rule(u, u->location) && u->rule.kind == RULE_GUESS;
+}
+
 /* A wrong guess can point anywhere, and a device's memory must never be read. */
 GLOBAL int unwind_read_block(Unwinder *u, u64 block)
 {

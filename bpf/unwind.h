@@ -43,6 +43,9 @@ INLINE void unwind_task(Unwinder *u, struct task_struct *task, u32 recent)
     unwind_user_stack(u);
 }
 
+/* Whether the table of u->location's file is loaded, and says nothing of that code. */
+int unwind_lacks_rule(Unwinder *u);
+
 int unwind_read_block(Unwinder *u, u64 block);
 
 /* Fills u->word from the stack. */

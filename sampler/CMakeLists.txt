@@ -24,6 +24,9 @@ anneal_layer(sampler
         runtimes/hotspot/nmethod.c
         runtimes/hotspot/streams.c
         runtimes/hotspot/vm_structs.c
+        runtimes/jit/code_map.c
+        runtimes/jit/jit.c
+        runtimes/jit/jit_log.c
         runtimes/name_cache.c
         runtimes/names.c
         runtimes/notes.c
@@ -32,6 +35,9 @@ anneal_layer(sampler
         runtimes/python_lines.c
         runtimes/runtime.c
         runtimes/runtimes.c
+        runtimes/v8/heap.c
+        runtimes/v8/layout.c
+        runtimes/v8/v8.c
         services.c
         settings.c
         sink.c

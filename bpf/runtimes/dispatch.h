@@ -13,6 +13,8 @@ int hotspot_step(Unwinder *u);
 int python_step(Unwinder *u);
 int python_end(Unwinder *u, int end);
 int go_step(Unwinder *u);
+int v8_step(Unwinder *u);
+int jit_step(Unwinder *u);
 
 #define OFFER(kind, step)                                                                                              \
     if (end == WALK_NATIVE && u->runtime.active >> (kind) & 1)                                                         \
@@ -29,6 +31,8 @@ INLINE int runtimes_step(Unwinder *u)
     OFFER(RUNTIME_PYTHON, python_step);
     OFFER(RUNTIME_GO, go_step);
     OFFER(RUNTIME_JAVA, hotspot_step);
+    OFFER(RUNTIME_NODE, v8_step);
+    OFFER(RUNTIME_PERF_MAP, jit_step);
     return end;
 }
 

@@ -87,6 +87,20 @@ int process_own_pid(const Process *process)
     return process->own_pid;
 }
 
+int64_t process_started_at(const Process *process)
+{
+    enum { START_FIELD = 20 }; /* after the name, which may hold anything */
+    char text[1024] = {0};
+    g_auto(FileDescriptor) fd = openat(process->directory, "stat", O_RDONLY | O_CLOEXEC);
+    const char *name_end = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end : "", " ", -1);
+    struct timespec uptime;
+    if (g_strv_length(fields) <= START_FIELD || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+        return INT64_MAX;
+    int64_t booted_at = g_get_real_time() - uptime.tv_sec * G_USEC_PER_SEC - uptime.tv_nsec / 1000;
+    return booted_at + (strtoll(fields[START_FIELD], NULL, 10) - 1) * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
 /* Unlike /proc/PID/mem, this refuses a device's memory. */
 static bool copy_from(int pid, uint64_t address, void *to, size_t size)
 {

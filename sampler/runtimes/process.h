@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
 bool process_is_alive(const Process *process);
 /* Its pid as it sees it itself, which in a container is not ours for it. */
 int process_own_pid(const Process *process);
+/* In microseconds since the Unix epoch, up to two clock ticks early; or INT64_MAX if it has ended. */
+int64_t process_started_at(const Process *process);
 
 /* Reads all or nothing. It never touches a device's memory, and does not wait long for a page. */
 bool process_read(Process *process, uint64_t address, void *to, size_t size);

@@ -11,20 +11,34 @@ static bool is_modest(Elf_Scn *section)
            !(header.sh_flags & SHF_COMPRESSED);
 }
 
-bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
+bool runtime_visit_symbols(Elf *elf, const char *prefix, size_t size, SymbolVisitor *visit, void *data)
 {
     Elf_Scn *section = elf_file_section(elf, ".dynsym");
     GElf_Shdr header;
     if (!is_modest(section) || !gelf_getshdr(section, &header) || !is_modest(elf_getscn(elf, header.sh_link)))
         return false;
     Elf_Data *symbols = elf_getdata(section, NULL), *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-    size_t size = strlen(name) + 1;
-    for (int i = 0; symbols && names && names->d_buf && gelf_getsym(symbols, i, symbol); i++) {
-        if (symbol->st_shndx != SHN_UNDEF && symbol->st_name + size <= names->d_size &&
-            memcmp((const char *)names->d_buf + symbol->st_name, name, size) == 0)
+    const char *text = names ? names->d_buf : NULL;
+    if (!symbols || !text || !names->d_size || text[names->d_size - 1] != '\0')
+        return false;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name + size <= names->d_size &&
+            memcmp(text + symbol.st_name, prefix, size) == 0 && visit(text + symbol.st_name, &symbol, data))
             return true;
     }
     return false;
+}
+
+static bool keep_symbol(G_GNUC_UNUSED const char *name, const GElf_Sym *symbol, void *kept)
+{
+    *(GElf_Sym *)kept = *symbol;
+    return true;
+}
+
+bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+    return runtime_visit_symbols(elf, name, strlen(name) + 1, keep_symbol, symbol);
 }
 
 bool runtime_read_file(Elf *elf, uint64_t address, void *to, size_t size)

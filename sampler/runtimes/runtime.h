@@ -45,5 +45,8 @@ typedef struct {
 
 /* Finds a symbol that the file defines, among its dynamic symbols. */
 bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
+/* Visits those whose names begin with these bytes, until a visit returns true, and returns whether one did. */
+typedef bool SymbolVisitor(const char *name, const GElf_Sym *symbol, void *data);
+bool runtime_visit_symbols(Elf *elf, const char *prefix, size_t size, SymbolVisitor *visit, void *data);
 /* Reads the bytes that the file has for an ELF virtual address. */
 bool runtime_read_file(Elf *elf, uint64_t address, void *to, size_t size);

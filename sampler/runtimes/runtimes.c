@@ -6,21 +6,15 @@
 #include "base/log.h"
 #include "sampler/runtimes/go.h"
 #include "sampler/runtimes/hotspot/hotspot.h"
+#include "sampler/runtimes/jit/jit.h"
 #include "sampler/runtimes/name_cache.h"
 #include "sampler/runtimes/python.h"
+#include "sampler/runtimes/v8/v8.h"
 #include "wire/batch.h"
 
-/* NULL where there is nothing to do. */
 static const Runtime *const modules[RUNTIMES] = {
-    [RUNTIME_PYTHON] = &python_runtime,
-
-    [RUNTIME_GO] = &go_runtime,
-
-    [RUNTIME_JAVA] = &hotspot_runtime,
-
-    [RUNTIME_NODE] = NULL,
-
-    [RUNTIME_PERF_MAP] = NULL,
+    [RUNTIME_PYTHON] = &python_runtime, [RUNTIME_GO] = &go_runtime, [RUNTIME_JAVA] = &hotspot_runtime,
+    [RUNTIME_NODE] = &v8_runtime, [RUNTIME_PERF_MAP] = &jit_runtime,
 };
 
 static const gint64 POLL_EVERY = 100 * G_TIME_SPAN_MILLISECOND;
@@ -133,7 +127,7 @@ void runtimes_add_file(Runtimes *runtimes, uint32_t number, const CodeFile *file
     for (RuntimeKind kind = 0; elf && kind < RUNTIMES; kind++) {
         g_autoptr(GError) error = NULL;
         RuntimeFacts facts = {.runtime = kind, .file = number};
-        if (modules[kind] && modules[kind]->examine)
+        if (modules[kind]->examine)
             facts.state = modules[kind]->examine(elf, image, &facts, &error);
         if (error) {
             g_prefix_error(&error, "%s: ", code_file_path(file));
@@ -157,7 +151,7 @@ static void offer(Runtimes *runtimes, Known *known)
     for (RuntimeKind kind = 0; !known->attached && kind < RUNTIMES; kind++) {
         g_autoptr(GError) error = NULL;
         known->facts = (RuntimeFacts){.runtime = kind, .state = FACTS_READY};
-        if (known->wanted >> kind & 1 && modules[kind] && modules[kind]->attach)
+        if (known->wanted >> kind & 1 && modules[kind]->attach)
             known->attached = modules[kind]->attach(known->process, &known->facts, &error);
         if (error && !known->problem && process_is_alive(known->process))
             known->problem = problem_new(runtimes, kind, error);

@@ -2,6 +2,8 @@ anneal_fuzzer(fuzz_batch.c USES wire)
 anneal_fuzzer(fuzz_unwind.c USES sampler)
 anneal_fuzzer(fuzz_hotspot.c USES sampler)
 anneal_fuzzer(fuzz_python.c USES sampler)
+anneal_fuzzer(fuzz_v8.c USES sampler OPTIONS -len_control=0 -max_len=600 -use_value_profile=1)
+anneal_fuzzer(fuzz_jit_log.c USES sampler OPTIONS -len_control=0 -max_len=400)
 
 if(ANNEAL_SANITIZE)
     set(programs ${PROJECT_SOURCE_DIR}/tests/symbolizer/programs)

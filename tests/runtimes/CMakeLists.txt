@@ -10,3 +10,8 @@ anneal_test(test_go.py)
 anneal_test(test_go_versions.py FULL)
 anneal_test(test_interface.py)
 anneal_test(test_old_kernel.py FULL)
+
+anneal_test(test_jit_log.c USES sampler)
+anneal_test(test_jit.py)
+anneal_test(test_node.py)
+anneal_test(test_node_versions.py FULL)

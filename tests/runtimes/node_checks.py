@@ -1,0 +1,65 @@
+"""Holds JavaScript frames against V8's own stack traces, for whichever Node.js self.node is."""
+
+import json
+import re
+
+from runtime_case import PROGRAMS
+from stack_file import COMPLETE, NOT_LOADED, Native, Source, total
+
+SUBJECT = PROGRAMS / "subject.js"
+
+
+def scripted(stack) -> tuple:
+    return tuple((frame.function, frame.file, frame.line) for frame in stack.frames if isinstance(frame, Source) and frame.file)
+
+
+def own_names(frames) -> tuple:
+    """Node.js renames some of its own functions after they are compiled."""
+    return tuple((name if file == str(SUBJECT) else None, file, line) for name, file, line in frames)
+
+
+def is_subsequence(part, whole) -> bool:
+    rest = iter(whole)
+    return all(item in rest for item in part)
+
+
+class NodeChecks:
+    def run_paths(self, *flags, mode="paths"):
+        """Returns the stacks whose tables were loaded, those of them in leaf(), and V8's traces."""
+        stacks = [stack for stack in self.sample(self.node, *flags, SUBJECT, mode, 500) if stack.end != NOT_LOADED]
+        in_leaf = [stack for stack in stacks if scripted(stack) and scripted(stack)[0][0] == "leaf"]
+        return stacks, in_leaf, {own_names(trace) for trace in json.loads(self.result.stdout)}
+
+    def check_exactly(self, *flags, is_compiled: bool):
+        _, in_leaf, traces = self.run_paths(*flags)
+        self.assert_share(in_leaf, lambda stack: stack.end == COMPLETE and own_names(scripted(stack)) in traces, 0.99, least=100)
+        self.assertGreaterEqual(len({own_names(scripted(stack)) for stack in in_leaf}), len(traces) - 1)
+        self.assert_share(in_leaf, lambda stack: isinstance(stack.frames[0], Source) or not is_compiled, 0.1)
+        return in_leaf
+
+    def test_interpreted(self):
+        in_leaf = self.check_exactly("--jitless", is_compiled=False)
+        self.assert_share(in_leaf, lambda stack: isinstance(stack.frames[0], Native), 0.99)
+        for stack in in_leaf:
+            names = [getattr(frame, "function", None) for frame in stack.frames]
+            if "toJSON" in names:
+                self.assertGreater(names.index("throughNativeCode") - names.index("toJSON"), 5)
+
+    def test_baseline(self):
+        self.check_exactly("--always-sparkplug", "--no-opt", "--no-maglev", is_compiled=True)
+
+    def test_optimized(self):
+        self.check_exactly("--no-turbo-inlining", "--no-maglev-inlining", is_compiled=True)
+
+    def test_with_no_flags_in_a_worker(self):
+        """Inlined functions count as their callers."""
+        stacks, _, traces = self.run_paths(mode="worker")
+        self.assert_share(stacks, lambda stack: stack.end == COMPLETE and "'[j" not in str(stack.frames), 0.95, least=100)
+        working = [stack for stack in stacks if {"everyPath", "afterWaiting"} & {name for name, _, _ in scripted(stack)[1:]}]
+        self.assert_share(working, lambda stack: any(is_subsequence(own_names(scripted(stack)), trace) for trace in traces), 0.9, least=50)
+
+    def test_functions_that_are_moved_and_collected_keep_their_own_names(self):
+        stacks = self.sample(self.node, "--expose-gc", "--compact-on-every-full-gc", SUBJECT, "churn", 600)
+        pairs = [(re.findall(r"'(?:inner|outer)(\d+)'", str(stack.frames)), stack) for stack in stacks]
+        self.assertEqual([numbers for numbers, _ in pairs if len(set(numbers)) > 1], [])
+        self.assertGreater(total(stack for numbers, stack in pairs if len(numbers) == 2), 20)
