@@ -252,7 +252,8 @@ GLOBAL int unwind_step(Unwinder *u)
         return WALK_NOT_LOADED;
 
     u8 kind = u->rule.kind;
-    if (kind == RULE_UNSUPPORTED)
+    /* A guess that leads down the stack could go round in circles. */
+    if (kind == RULE_UNSUPPORTED || (kind == RULE_GUESS && u->reg[DWARF_RBP] < u->reg[DWARF_RSP]))
         return WALK_NO_RULE;
     if (kind == RULE_ROOT || (kind == RULE_FRAME_POINTER && !u->reg[DWARF_RBP]))
         return WALK_COMPLETE;

@@ -13,8 +13,8 @@
 #include "wire/batch.h"
 
 static const Runtime *const modules[RUNTIMES] = {
-    [RUNTIME_PYTHON] = &python_runtime, [RUNTIME_GO] = &go_runtime, [RUNTIME_JAVA] = &hotspot_runtime,
-    [RUNTIME_NODE] = &v8_runtime, [RUNTIME_PERF_MAP] = &jit_runtime,
+    [RUNTIME_PYTHON] = &python_runtime, [RUNTIME_GO] = &go_runtime,        [RUNTIME_JAVA] = &hotspot_runtime,
+    [RUNTIME_NODE] = &v8_runtime,       [RUNTIME_PERF_MAP] = &jit_runtime,
 };
 
 static const gint64 POLL_EVERY = 100 * G_TIME_SPAN_MILLISECOND;

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from downloads import javac_arguments
+from downloads import conda_prefix, debian_package, javac_arguments
 from harness import run
 
 
@@ -24,8 +24,16 @@ def javac(directory: Path) -> list[object]:
     return ["/usr/lib/jvm/java-17-openjdk-amd64/bin/java", loop, *javac_arguments(directory / "classes")]
 
 
+def tsc(directory: Path) -> list[object]:
+    """Debian's TypeScript compiler checks npm's source, on conda-forge's Node.js 22."""
+    node, compiler = conda_prefix("nodejs=22"), debian_package("node-typescript") / "usr/share/nodejs/typescript/lib/tsc.js"
+    sources = sorted((node / "lib/node_modules/npm/lib").rglob("*.js"))
+    return [node / "bin/node", compiler, "--allowJs", "--checkJs", "--target", "es2022", "--outDir", directory / "js", *sources]
+
+
 PROGRAMS: dict[str, Callable[[Path], list[object]]] = {
     "Python": pylint,
     "Java": javac,
+    "Node.js": tsc,
     "Go": gofmt,
 }

@@ -4,7 +4,15 @@
 #include "base/cursor.h"
 #include "sampler/runtimes/v8/heap.h"
 
-enum { SHARED_TYPE = 130, SCOPE_TYPE, SCRIPT_TYPE, SHARED_AT = 1 << 20, SCOPE_AT = 0, SCRIPT_AT = 96, MAPS_AT = 1 << 21 };
+enum {
+    SHARED_TYPE = 130,
+    SCOPE_TYPE,
+    SCRIPT_TYPE,
+    SHARED_AT = 1 << 20,
+    SCOPE_AT = 0,
+    SCRIPT_AT = 96,
+    MAPS_AT = 1 << 21
+};
 
 static bool read_heap(void *source, uint64_t address, void *to, size_t size)
 {
@@ -25,7 +33,9 @@ static bool read_heap(void *source, uint64_t address, void *to, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     V8Layout layout = {{.shared_name = 16, .shared_script = 32, .shared_flags = 48, .shared_type = SHARED_TYPE},
-                       SCOPE_TYPE, SCRIPT_TYPE, size % 2 ? 3 : 5};
+                       SCOPE_TYPE,
+                       SCRIPT_TYPE,
+                       size % 2 ? 3 : 5};
     Cursor memory = cursor_new(data, size);
     g_autoptr(V8Heap) heap = v8_heap_new(&layout, read_heap, &memory);
     g_autoptr(GString) text = g_string_new(NULL);

@@ -26,8 +26,8 @@ static int open_perf_map(const Process *process)
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process_own_pid(process));
     int fd = process_open_own_file(process, path);
     struct stat status;
-    if (fd >= 0 && (fstat(fd, &status) != 0 ||
-                    status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000 < process_started_at(process)))
+    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000 <
+                                                   process_started_at(process)))
         files_close(&fd);
     return fd;
 }

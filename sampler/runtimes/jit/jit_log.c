@@ -55,8 +55,9 @@ static uint64_t read_dump_header(JitLog *log, Cursor header)
 {
     uint32_t magic, version, size;
     uint64_t flags;
-    if (!cursor_u32(&header, &magic, NULL) || !cursor_u32(&header, &version, NULL) || !cursor_u32(&header, &size, NULL) ||
-        !cursor_seek(&header, DUMP_FLAGS_AT, NULL) || !cursor_u64(&header, &flags, NULL))
+    if (!cursor_u32(&header, &magic, NULL) || !cursor_u32(&header, &version, NULL) ||
+        !cursor_u32(&header, &size, NULL) || !cursor_seek(&header, DUMP_FLAGS_AT, NULL) ||
+        !cursor_u64(&header, &flags, NULL))
         return 0;
     log->has_own_clock = flags & DUMP_HAS_OWN_CLOCK;
     log->is_damaged = magic != DUMP_MAGIC || size < DUMP_HEADER_BYTES;
@@ -99,7 +100,8 @@ static bool read_chunk(JitLog *log, int fd, CodeMap *map, Moment when)
     log->mark_size = MIN((size_t)size, sizeof log->mark);
     log->mark_offset = log->offset + size - log->mark_size;
     memcpy(log->mark, chunk + size - log->mark_size, log->mark_size);
-    log->offset += log->format == JIT_DUMP ? read_records(log, chunk, size, map, when) : read_lines(log, chunk, size, map, when);
+    log->offset +=
+        log->format == JIT_DUMP ? read_records(log, chunk, size, map, when) : read_lines(log, chunk, size, map, when);
     return size == sizeof chunk;
 }
 

@@ -117,7 +117,8 @@ static bool copy_chars(const V8Heap *heap, const String *whole, uint32_t from, u
         if (!descend(heap, &part, &at, &taken, &budget))
             return false;
         bool is_external = (part.type & STRING_FORM_MASK) == STRING_EXTERNAL;
-        uint64_t chars = is_external ? part.words[STRING_SECOND] : part.pointer - V8_TAG + STRING_FIRST * sizeof(uint64_t);
+        uint64_t chars =
+            is_external ? part.words[STRING_SECOND] : part.pointer - V8_TAG + STRING_FIRST * sizeof(uint64_t);
         if ((is_external && part.type & STRING_IS_UNCACHED) || !copy_flat(heap, &part, chars, at, taken, to + done))
             return false;
     }
@@ -172,7 +173,8 @@ static uint32_t line_at(V8Heap *heap, const uint64_t script[SCRIPT_WORDS], uint3
         return 0;
     GArray *lines = known_lines(heap, script);
     for (; lines->len <= part; heap->parts_read++) {
-        int ends = heap->parts_read < MAX_PARTS_A_PROCESS ? count_line_ends(heap, &source, lines->len - 1, PART_CHARS) : -1;
+        int ends =
+            heap->parts_read < MAX_PARTS_A_PROCESS ? count_line_ends(heap, &source, lines->len - 1, PART_CHARS) : -1;
         if (ends < 0)
             return 0;
         uint32_t total = g_array_index(lines, uint32_t, lines->len - 1) + ends;
@@ -182,8 +184,8 @@ static uint32_t line_at(V8Heap *heap, const uint64_t script[SCRIPT_WORDS], uint3
     return ends < 0 ? 0 : g_array_index(lines, uint32_t, part) + ends + 1 + small_integer(script[SCRIPT_LINE_OFFSET]);
 }
 
-/* A compiled function's names are in its scope, after the variables. One that has none gets V8's guess from where it was
- * assigned. *position is where it starts in its source. */
+/* A compiled function's names are in its scope, after the variables. One that has none gets V8's guess from where it
+ * was assigned. *position is where it starts in its source. */
 static char *read_scope(const V8Heap *heap, uint64_t pointer, const uint64_t scope[SCOPE_WORDS], uint32_t *position)
 {
     /* The flags were a small integer before they were a plain one, and then the position moved to the front. */
@@ -219,12 +221,13 @@ static bool read_shared(const V8Heap *heap, uint64_t pointer, uint64_t fingerpri
 
 bool v8_heap_name(V8Heap *heap, uint64_t shared, uint64_t fingerprint, FrameNames *names)
 {
-    uint64_t name_or_scope, script_pointer, scope[SCOPE_WORDS], script[SCRIPT_WORDS];
+    uint64_t name_or_scope, script_pointer, scope[SCOPE_WORDS] = {0}, script[SCRIPT_WORDS] = {0};
     if (!read_shared(heap, shared, fingerprint, &name_or_scope, &script_pointer))
         return false;
     uint32_t position = 0;
     bool has_scope = read_object(heap, name_or_scope, scope, SCOPE_WORDS) == heap->layout.scope_type;
-    g_autofree char *name = has_scope ? read_scope(heap, name_or_scope, scope, &position) : read_text(heap, name_or_scope, false);
+    g_autofree char *name =
+        has_scope ? read_scope(heap, name_or_scope, scope, &position) : read_text(heap, name_or_scope, false);
     /* V8's own functions have no script. */
     bool has_script = read_object(heap, script_pointer, script, SCRIPT_WORDS) == heap->layout.script_type;
     g_autofree char *file = has_script ? read_text(heap, script[SCRIPT_NAME], true) : NULL;

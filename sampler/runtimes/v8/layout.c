@@ -63,7 +63,8 @@ static int32_t read_number(Elf *elf, const char *name)
 {
     GElf_Sym symbol;
     int32_t number;
-    bool ok = runtime_find_symbol(elf, name, &symbol) && runtime_read_file(elf, symbol.st_value, &number, sizeof number);
+    bool ok =
+        runtime_find_symbol(elf, name, &symbol) && runtime_read_file(elf, symbol.st_value, &number, sizeof number);
     return ok ? number : 0;
 }
 
@@ -99,5 +100,6 @@ bool v8_layout_read(Elf *elf, V8Layout *layout, GError **error)
     }
     return (is_usual && fits(layout)) ||
            error_fail(error, ANNEAL_ERROR_INVALID, NULL,
-                      "this build of V8 %d.%d has an unknown layout, as with compressed pointers", (int)major, (int)minor);
+                      "this build of V8 %d.%d has an unknown layout, as with compressed pointers", (int)major,
+                      (int)minor);
 }

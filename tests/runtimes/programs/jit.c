@@ -1,5 +1,5 @@
-/* jit map|dump|silent: generates functions that each call the native function of the same name, and lists them as asked.
- * "second" takes the place of "first" and then moves, and "third" takes its old place. */
+/* jit map|dump|silent: generates functions that each call the native function of the same name, and lists them as
+ * asked. "second" takes the place of "first" and then moves, and "third" takes its old place. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -72,7 +72,8 @@ int main(int count, char **words)
         if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
             return 1;
     }
-    char *memory = mmap((void *)0x70000000, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory =
+        mmap((void *)0x70000000, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     run(memory + 128, NULL, "warm_up", warm_up);
     run(memory, NULL, "first", first);
     if (!map && !dump)
