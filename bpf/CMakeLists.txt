@@ -21,7 +21,7 @@ set(emulator
 list(TRANSFORM emulator PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(ANNEAL_EMULATOR_SOURCES ${emulator} PARENT_SCOPE)
 
-set(flags --target=bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -Wall -Wextra -D__x86_64__
+set(flags --target=bpf -mcpu=v3 -O2 -g -fno-strict-aliasing -Wall -Wextra -D__${CMAKE_SYSTEM_PROCESSOR}__
     -isystem /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(ANNEAL_WERROR)
     list(APPEND flags -Werror)

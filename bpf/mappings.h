@@ -24,7 +24,7 @@ INLINE u64 space_stamp(const struct mm_struct *mm)
     const struct mm_struct___until_6_13 *older = (const void *)mm;
     const struct mm_struct___since_6_14 *newer = (const void *)mm;
     u32 changes;
-    if (space_is_locked(mm))
+    if (space_is_locked(mm) || !bpf_core_field_exists(mm->context.ctx_id))
         return 0;
     if (bpf_core_field_exists(newer->mm_lock_seq))
         changes = newer->mm_lock_seq.sequence;

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs: one for each source of branch records, and two that follow the sampled processes. */
 #include "groups.h"
+#include "interrupted.h"
 #include "lookahead/machine.h"
 #include "mappings.h"
 #include "records.h"
-
-#include <asm/ptrace.h>
-#include <linux/bpf_perf_event.h>
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -94,9 +92,9 @@ INLINE void sample_begin(struct bpf_perf_event_data *ctx, const Scratch *own, Sp
     space_begin(space, task, own->admission.recent);
     space->recalls_code = !for_trace;
     /* A 32-bit process has another vdso than the sampler's. */
-    if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
+    if (interrupted_32_bit_code(ctx))
         space->vdso = 0;
-    record->location = space_locate(space, ctx->regs.rip);
+    record->location = space_locate(space, interrupted_address(ctx));
 }
 
 INLINE void sample_send(SampleRecord *record, u32 entry_size)
@@ -136,7 +134,8 @@ int sample_hardware(struct bpf_perf_event_data *ctx)
     Scratch *own = admitted_scratch();
     if (!own)
         return 0;
-    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip) * controls.branch_boost / SAMPLES_PER_TRACE);
+    take_turn(own,
+              sample_trace_interval(&own->space, interrupted_address(ctx)) * controls.branch_boost / SAMPLES_PER_TRACE);
     if (!own->speaks_for)
         return send_plain_sample(ctx, own, END_NONE);
     SampleRecord *record = &own->record;
@@ -190,11 +189,11 @@ int sample_lookahead(struct bpf_perf_event_data *ctx)
     ProcessState *process = process_of(bpf_get_current_task_btf(), BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!process)
         return send_plain_sample(ctx, own, END_BUSY);
-    if ((u16)ctx->regs.cs != USER_64_BIT_SEGMENT)
+    if (interrupted_32_bit_code(ctx))
         return send_plain_sample(ctx, own, END_32_BIT);
     if (process->withdrawn)
         return send_plain_sample(ctx, own, END_DEVICE_MEMORY);
-    take_turn(own, sample_trace_interval(&own->space, ctx->regs.rip));
+    take_turn(own, sample_trace_interval(&own->space, interrupted_address(ctx)));
     if (!own->speaks_for)
         return send_plain_sample(ctx, own, END_NONE);
     Machine *m = claim_machine();

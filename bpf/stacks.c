@@ -2,10 +2,8 @@
 /* Counts stacks in a map, and has the programs that take them on a timer and on a counter. */
 #include "stacks.h"
 
+#include "interrupted.h"
 #include "records.h"
-
-#include <asm/ptrace.h>
-#include <linux/bpf_perf_event.h>
 
 typedef struct {
     u64 cookie; /* of the event that was read */

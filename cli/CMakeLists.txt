@@ -40,7 +40,7 @@ add_executable(anneal_whole main.c)
 target_link_libraries(anneal_whole PRIVATE anneal_cli)
 set_target_properties(anneal_whole PROPERTIES
     OUTPUT_NAME anneal RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/anneal)
-install(TARGETS anneal_whole DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/anneal)
+install(TARGETS anneal_whole DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/anneal COMPONENT anneal)
 
 anneal_program(anneal front.c cli)
 add_dependencies(anneal anneal_whole)

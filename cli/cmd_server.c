@@ -27,6 +27,8 @@ static bool serve(const ServerSettings *settings, GError **error)
               "ready; for clients: export ANNEAL_SERVER=%s ANNEAL_TOKEN=$(cat %s)", listener->url, token_path);
     puts(listener->url);
     fflush(stdout);
+    if (g_getenv("NOTIFY_SOCKET"))
+        g_spawn_command_line_sync("systemd-notify --ready", NULL, NULL, NULL, NULL);
     g_main_loop_run(loop);
 
     /* From here on a second signal ends the process at once, which loses nothing either. */

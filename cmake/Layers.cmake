@@ -23,7 +23,7 @@ function(anneal_program name source layer)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE anneal_${layer})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-    install(TARGETS ${name})
+    install(TARGETS ${name} COMPONENT ${name})
 endfunction()
 
 # anneal_protobuf(TARGET FILE.proto): a library of the generated codec, whose header is <FILE.pb-c.h>.

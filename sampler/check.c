@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "sampler/architecture.h"
 #include "sampler/cgroup.h"
 #include "sampler/kernel_symbols.h"
 #include "sampler/probe.h"
 
+#define KERNEL_REMEDY "use Linux 6.1 or later, with BTF"
 #define PMU_REMEDY "use bare metal, or a virtual machine that passes the PMU through"
 
 /* The error's own remedy comes before the usual one. Clears the error. */
@@ -37,7 +39,7 @@ static bool check_stacks(void)
     GError *error = NULL;
     g_autoptr(Probe) probe =
         probe_new(&(ProbeOptions){.source = SOURCE_TIMER, .stacks = true, .waits = true, .counters = true}, &error);
-    if (!report("sampling, with user and kernel stacks", &error, "use Linux 6.1 or later, with BTF"))
+    if (!report("sampling, with user and kernel stacks", &error, KERNEL_REMEDY))
         return false;
     probe_time_waits(probe, 1, &error);
     report("off-CPU stacks", &error, "use a kernel with CONFIG_BPF_EVENTS");
@@ -48,11 +50,11 @@ static bool check_stacks(void)
     return true;
 }
 
-static void check_source(SampleSource source, const char *what, const char *remedy)
+static bool check_source(SampleSource source, const char *what, const char *remedy)
 {
     GError *error = NULL;
     probe_free(probe_new(&(ProbeOptions){.source = source}, &error));
-    report(what, &error, remedy);
+    return report(what, &error, remedy);
 }
 
 static bool has_capability(int capability)
@@ -94,6 +96,8 @@ static void check_server(const Settings *settings)
 int check_host(const Settings *settings)
 {
     bool can_sample = check_stacks();
+    if (!ARCHITECTURE_IS_X86)
+        can_sample = check_source(SOURCE_TIMER, "plain timer samples of a command or a process", KERNEL_REMEDY);
     if (can_sample) {
         check_source(SOURCE_HARDWARE, "hardware branch records", PMU_REMEDY "; look-ahead stands in for them");
         check_source(SOURCE_LOOKAHEAD, "look-ahead traces", "set G_MESSAGES_DEBUG=libbpf to see why they were refused");

@@ -1,23 +1,27 @@
 #include "sampler/events.h"
 
-#include <cpuid.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 /* A busy core retires about this many taken branches a second. */
 enum { TAKEN_BRANCHES_A_SECOND = 400000000 };
 
 /* Each vendor's name for the event, and its raw code for CPUs that are newer than libpfm4's tables. */
 static const struct {
-    unsigned vendor;
+    const char *vendor; /* how its name begins in CPUID */
     const char *name;
     uint64_t raw;
 } taken_branch_events[] = {
-    {signature_INTEL_ebx, "BR_INST_RETIRED:NEAR_TAKEN", 0x20c4},
-    {signature_AMD_ebx, "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
+    {"Genu", "BR_INST_RETIRED:NEAR_TAKEN", 0x20c4},
+    {"Auth", "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 0xc4},
 };
 
 #define PFM_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
@@ -72,13 +76,15 @@ bool event_for_counter(Event *event, const char *name, unsigned frequency, GErro
 bool event_for_branches(Event *event, unsigned frequency, GError **error)
 {
     unsigned vendor = 0;
+#ifdef __x86_64__
     __get_cpuid_max(0, &vendor);
+#endif
     const size_t kinds = G_N_ELEMENTS(taken_branch_events);
     size_t kind = 0;
     while (kind < kinds && !encode(event, taken_branch_events[kind].name, PFM_PLM3, NULL))
         kind++;
     for (size_t i = 0; kind == kinds && i < kinds; i++) {
-        if (taken_branch_events[i].vendor == vendor) {
+        if (memcmp(taken_branch_events[i].vendor, &vendor, sizeof vendor) == 0) {
             *event = (Event){taken_branch_events[i].name,
                              {.size = sizeof event->attr, .type = PERF_TYPE_RAW, .config = taken_branch_events[i].raw}};
             kind = i;

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "sampler/agent.h"
+#include "sampler/architecture.h"
 #include "sampler/check.h"
 #include "sampler/recorder.h"
 #include "sampler/target.h"
@@ -97,6 +98,8 @@ static bool sample_target(Settings *settings, int *status, GError **error)
 
 static bool sample_host(const Settings *settings, GError **error)
 {
+    if (!architecture_require_x86("whole hosts", error))
+        return false;
     raise_file_limit();
     g_auto(FileDescriptor) signals = block_ending_signals(NULL);
     g_autoptr(Meters) meters = meters_start(settings);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "sampler/architecture.h"
 #include "sampler/cgroup.h"
 #include "sampler/sleepers.h"
 #include "sampler/trigger.h"
@@ -131,8 +132,20 @@ static bool choose_event(Probe *probe, uint64_t period_ns, bool in_kernel_too, G
     return true;
 }
 
+static bool check_architecture(const ProbeOptions *options, GError **error)
+{
+    enum { BPF_PAGE_BYTES = 4096 };
+    if (getpagesize() != BPF_PAGE_BYTES)
+        return error_fail(error, ANNEAL_ERROR_NOT_FOUND, "boot a kernel with pages of 4 KiB",
+                          "pages of %d KiB are not supported", getpagesize() / 1024);
+    return (!options->stacks || architecture_require_x86("call stacks", error)) &&
+           (options->source == SOURCE_TIMER || architecture_require_x86("branch records and traces", error));
+}
+
 Probe *probe_new(const ProbeOptions *options, GError **error)
 {
+    if (!check_architecture(options, error))
+        return NULL;
     g_autoptr(Probe) probe = g_new0(Probe, 1);
     probe->options = *options;
     probe->cpus = sysconf(_SC_NPROCESSORS_ONLN);

@@ -3,6 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <unistd.h>
 
+#include "sampler/architecture.h"
 #include "sampler/unwind/readers.h"
 
 enum { MAX_DECODED_BYTES = 1 << 20, RETURN_ADDRESS_BYTES = 8 };
@@ -52,6 +53,8 @@ static bool decode_up_to(int fd, uint64_t start, uint64_t offset, ZydisDecodedIn
 
 bool probe_site_find(int fd, uint64_t address, ProbeSite *site, GError **error)
 {
+    if (!architecture_require_x86("counts of a function's calls", error))
+        return false;
     g_autoptr(ElfImage) image = elf_image_from_fd(fd, error);
     if (!image)
         return false;

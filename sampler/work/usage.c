@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
+#include <sys/auxv.h>
 
 #include "base/files.h"
 #include "sampler/budget.h"
@@ -38,10 +39,14 @@ struct Usage {
 
 /* Functions to try a uprobe on: the kernel emulates the first one's first instruction, and steps the other's. */
 void usage_trial_emulated(void), usage_trial_stepped(void);
+#ifdef __x86_64__
 __asm__(".pushsection .text\n"
         "usage_trial_emulated:\n .cfi_startproc\n push %rbx\n pop %rbx\n ret\n"
         "usage_trial_stepped:\n mov %rdi, %rax\n ret\n .cfi_endproc\n"
         ".popsection");
+#else
+__asm__(".pushsection .text\nusage_trial_emulated:\nusage_trial_stepped:\n ret\n.popsection");
+#endif
 
 static bool fail_in_kernel(const char *what, GError **error)
 {
@@ -119,7 +124,9 @@ static struct bpf_link *attach(const UsageKeeper *keeper, pid_t pid, int fd, uin
 static bool measure_call_cost(UsageKeeper *keeper, bool is_emulated, GError **error)
 {
     void (*trial)(void) = is_emulated ? usage_trial_emulated : usage_trial_stepped;
-    g_auto(FileDescriptor) self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    /* The tarball's sampler is an argument to its own loader, which the kernel then takes for the program. */
+    const char *path = getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name;
+    g_auto(FileDescriptor) self = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(ElfImage) image = elf_image_from_fd(self, error);
     uint64_t offset;
     if (!image || !probe_site_offset(image, (uintptr_t)trial - _r_debug.r_map->l_addr, &offset))
