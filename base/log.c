@@ -7,6 +7,11 @@ static bool uses_json;
 
 char *log_printable(const char *text)
 {
+    size_t plain = 0;
+    while (g_ascii_isprint(text[plain]))
+        plain++;
+    if (!text[plain])
+        return g_strndup(text, plain);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *out = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {

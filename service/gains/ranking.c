@@ -37,20 +37,25 @@ static char *advise(const json_t *build)
 /* A binary is described by its busiest build, which comes first. */
 static json_t *describe(const json_t *build)
 {
-    const json_t *comparison = json_object_get(build, "comparison");
     g_autofree char *advice = advise(build);
     json_t *binary = json_copy((json_t *)build);
-    json_t *gain = json_is_object(comparison)
-                       ? json_pack("{s:f, s:f, s:f, s:s, s:s, s:s}", "gain", json_double(comparison, "gain"), "low",
-                                   json_double(comparison, "low"), "high", json_double(comparison, "high"), "verdict",
-                                   json_text(comparison, "verdict"), "kind", json_text(comparison, "kind"), "source",
-                                   json_text(comparison, "source"))
-                       : NULL;
     json_object_del(binary, "comparison");
-    json_object_update_new(binary, json_pack("{s:f, s:f, s:f, s:n, s:s, s:o?, s:s?}", "cores", 0.0, "cores_without_pgo",
+    json_object_update_new(binary, json_pack("{s:f, s:f, s:f, s:n, s:s, s:n, s:s?}", "cores", 0.0, "cores_without_pgo",
                                              0.0, "cores_stale", 0.0, "cores_saved", "health", health_of(build), "gain",
-                                             gain, "advice", advice));
+                                             "advice", advice));
     return binary;
+}
+
+/* That of its busiest build that has one, so that it shows while a release is still being rolled out. */
+static void note_gain(json_t *binary, const json_t *build)
+{
+    const json_t *comparison = json_object_get(build, "comparison");
+    if (json_is_object(comparison) && json_is_null(json_object_get(binary, "gain")))
+        json_object_set_new(binary, "gain",
+                            json_pack("{s:f, s:f, s:f, s:s, s:s, s:s}", "gain", json_double(comparison, "gain"), "low",
+                                      json_double(comparison, "low"), "high", json_double(comparison, "high"),
+                                      "verdict", json_text(comparison, "verdict"), "kind",
+                                      json_text(comparison, "kind"), "source", json_text(comparison, "source")));
 }
 
 static void add_to(json_t *totals, const char *key, double cores)
@@ -116,6 +121,7 @@ json_t *ranking_of_fleet(Service *service, const Caller *caller, GError **error)
             name ? g_strdup(name) : g_strconcat(" ", path && *path ? path : json_text(build, "build_id"), NULL);
         if (!json_object_get(binaries, key))
             json_object_set_new(binaries, key, describe(build));
+        note_gain(json_object_get(binaries, key), build);
         count_build(json_object_get(binaries, key), build);
         count_build(fleet, build);
     }

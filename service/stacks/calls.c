@@ -60,9 +60,29 @@ static void merge(Merger *merger, const NamedStacks *stacks)
     }
 }
 
-static int compare_names(gconstpointer a, gconstpointer b, gpointer merger)
+static int compare_names(gconstpointer a, gconstpointer b, gpointer names)
 {
-    return strcmp(call_at(merger, *(const uint32_t *)a)->name, call_at(merger, *(const uint32_t *)b)->name);
+    return strcmp(((char **)names)[*(const uint32_t *)a], ((char **)names)[*(const uint32_t *)b]);
+}
+
+/* All nodes but the root. There are far fewer names than nodes, so only the names are compared. */
+static GArray *nodes_by_name(const Merger *merger)
+{
+    g_autofree uint32_t *first = g_new0(uint32_t, merger->names->len), *next = g_new(uint32_t, merger->calls->len);
+    g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t node = TREE_ROOT + 1; node < merger->calls->len; node++) {
+        uint32_t label = tree_node(&merger->tree, node)->label;
+        if (!first[label])
+            g_array_append_val(labels, label);
+        next[node] = first[label];
+        first[label] = node;
+    }
+    g_array_sort_with_data(labels, compare_names, merger->names->pdata);
+    GArray *nodes = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), merger->calls->len);
+    for (guint i = 0; i < labels->len; i++)
+        for (uint32_t node = first[g_array_index(labels, uint32_t, i)]; node; node = next[node])
+            g_array_append_val(nodes, node);
+    return nodes;
 }
 
 static void sum_subtrees(Merger *merger)
@@ -85,10 +105,7 @@ static GArray *in_order(Merger *merger)
 {
     guint count = merger->calls->len;
     sum_subtrees(merger);
-    g_autoptr(GArray) by_name = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), count);
-    for (uint32_t node = TREE_ROOT + 1; node < count; node++)
-        g_array_append_val(by_name, node);
-    g_array_sort_with_data(by_name, compare_names, merger);
+    g_autoptr(GArray) by_name = nodes_by_name(merger);
 
     /* A call's position is first counted from its caller's, and then from the start. */
     g_autofree uint32_t *filled = g_new0(uint32_t, count), *positions = g_new0(uint32_t, count);

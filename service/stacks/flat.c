@@ -25,15 +25,23 @@ static guint hash_line(gconstpointer row)
     return hash_function(row) * 31 + ((const FlatRow *)row)->line->line;
 }
 
+/* Two builds of one source are often made in different directories. */
+static const char *file_name(const PlaceLine *line)
+{
+    const char *slash = strrchr(line->file, '/');
+    return slash ? slash + 1 : line->file;
+}
+
 static gboolean is_same_line(gconstpointer first, gconstpointer second)
 {
     const FlatRow *a = first, *b = second;
-    return a->line->line == b->line->line && is_same_function(a, b) && strcmp(a->line->file, b->line->file) == 0;
+    return a->line->line == b->line->line && is_same_function(a, b) &&
+           strcmp(file_name(a->line), file_name(b->line)) == 0;
 }
 
 FlatRow *flat_find(const Flat *flat, const Place *place, const PlaceLine *line)
 {
-    return g_hash_table_lookup(flat->set, &(FlatRow){.kind = place_kind_name(place), .line = line});
+    return flat->line_rows->pdata[flat->first_rows[place - flat->places] + (line - place->lines)];
 }
 
 double flat_share(const Flat *flat, const uint64_t weight[SIDES])
@@ -44,24 +52,24 @@ double flat_share(const Flat *flat, const uint64_t weight[SIDES])
     return share;
 }
 
-/* The rows of every place's lines, end to end. Fills first_rows with where each place's begin. */
-static GPtrArray *add_rows(Flat *flat, const NamedStacks *stacks, uint32_t *first_rows)
+static void add_rows(Flat *flat, const NamedStacks *stacks, FlatUnit unit)
 {
-    GPtrArray *rows = g_ptr_array_new();
+    g_autoptr(GHashTable) set = unit == FLAT_LINES ? g_hash_table_new(hash_line, is_same_line)
+                                                   : g_hash_table_new(hash_function, is_same_function);
     for (size_t i = 0; i < stacks->place_count; i++) {
         const Place *place = &stacks->places[i];
-        first_rows[i] = rows->len;
+        flat->first_rows[i] = flat->line_rows->len;
         for (const PlaceLine *line = place->lines; line < place->lines + place->line_count; line++) {
-            FlatRow *row = flat_find(flat, place, line);
+            const FlatRow wanted = {.kind = place_kind_name(place), .line = line, .place = place};
+            FlatRow *row = g_hash_table_lookup(set, &wanted);
             if (!row) {
-                row = g_memdup2(&(FlatRow){.kind = place_kind_name(place), .line = line, .place = place}, sizeof *row);
-                g_hash_table_add(flat->set, row);
+                row = g_memdup2(&wanted, sizeof wanted);
+                g_hash_table_add(set, row);
                 g_ptr_array_add(flat->rows, row);
             }
-            g_ptr_array_add(rows, row);
+            g_ptr_array_add(flat->line_rows, row);
         }
     }
-    return rows;
 }
 
 /* What a depth-first walk needs to know of a node. TREE_ROOT stands for none. */
@@ -97,14 +105,12 @@ static void enter(FlatRow **rows, uint32_t count, const TreeNode *node, const Li
 
 static void sum_weights(Flat *flat, const NamedStacks *stacks)
 {
-    g_autofree uint32_t *first_rows = g_new(uint32_t, stacks->place_count);
-    g_autoptr(GPtrArray) all_rows = add_rows(flat, stacks, first_rows);
     g_autofree Link *links = link_nodes(stacks->tree);
     memcpy(flat->total, links[TREE_ROOT].total, sizeof flat->total);
     for (uint32_t at = TREE_ROOT; at != TREE_ROOT || links[at].unvisited_child;) {
         uint32_t child = links[at].unvisited_child;
         const TreeNode *node = tree_node(stacks->tree, child ? child : at);
-        FlatRow **rows = (FlatRow **)all_rows->pdata + first_rows[node->label];
+        FlatRow **rows = (FlatRow **)flat->line_rows->pdata + flat->first_rows[node->label];
         uint32_t count = stacks->places[node->label].line_count;
         if (child) {
             links[at].unvisited_child = links[child].next_sibling;
@@ -117,23 +123,26 @@ static void sum_weights(Flat *flat, const NamedStacks *stacks)
     }
 }
 
-static int compare_rows(gconstpointer first, gconstpointer second, gpointer flat)
+static int compare_rows(gconstpointer first, gconstpointer second)
 {
     const FlatRow *a = *(FlatRow *const *)first, *b = *(FlatRow *const *)second;
-    double share_a = flat_share(flat, a->total), share_b = flat_share(flat, b->total);
-    if (share_a != share_b)
-        return share_a > share_b ? -1 : 1;
+    if (a->share != b->share)
+        return a->share > b->share ? -1 : 1;
     int order = strcmp(a->line->function, b->line->function);
     return order ? order : (a->line->line > b->line->line) - (a->line->line < b->line->line);
 }
 
 Flat flat_of(const NamedStacks *stacks, FlatUnit unit)
 {
-    Flat flat = {.rows = g_ptr_array_new_with_free_func(g_free),
-                 .set = unit == FLAT_LINES ? g_hash_table_new(hash_line, is_same_line)
-                                           : g_hash_table_new(hash_function, is_same_function)};
+    Flat flat = {g_ptr_array_new_with_free_func(g_free), .places = stacks->places, .line_rows = g_ptr_array_new(),
+                 .first_rows = g_new(uint32_t, stacks->place_count)};
+    add_rows(&flat, stacks, unit);
     sum_weights(&flat, stacks);
-    g_ptr_array_sort_with_data(flat.rows, compare_rows, &flat);
+    for (guint i = 0; i < flat.rows->len; i++) {
+        FlatRow *row = flat.rows->pdata[i];
+        row->share = flat_share(&flat, row->total);
+    }
+    g_ptr_array_sort(flat.rows, compare_rows);
     for (guint i = 0; i < flat.rows->len; i++)
         ((FlatRow *)flat.rows->pdata[i])->rank = i;
     return flat;
@@ -141,6 +150,7 @@ Flat flat_of(const NamedStacks *stacks, FlatUnit unit)
 
 void flat_clear(Flat *flat)
 {
-    g_hash_table_unref(flat->set);
+    g_free(flat->first_rows);
+    g_ptr_array_unref(flat->line_rows);
     g_ptr_array_unref(flat->rows);
 }

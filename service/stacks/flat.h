@@ -9,14 +9,18 @@ typedef struct {
     const Place *place;    /* the first that has that line */
     uint64_t self[SIDES];
     uint64_t total[SIDES]; /* with its callees; a stack counts once, however deep the recursion */
+    double share;          /* the flat_share of its total */
     uint32_t rank;         /* its index in Flat.rows */
     uint32_t open_calls;   /* used while summing */
 } FlatRow;
 
 typedef struct {
-    GPtrArray *rows; /* FlatRow, by falling flat_share of their totals; the last may have no weight */
-    GHashTable *set;
+    GPtrArray *rows; /* FlatRow, by falling share; the last may have no weight */
     uint64_t total[SIDES];
+
+    const Place *places;
+    GPtrArray *line_rows; /* the rows of every place's lines, end to end */
+    uint32_t *first_rows; /* where each place's begin */
 } Flat;
 
 typedef enum { FLAT_FUNCTIONS, FLAT_LINES } FlatUnit;

@@ -37,8 +37,7 @@ static GBytes *write_rows(const NamedStacks *stacks, FlatUnit unit)
     g_string_append(out, "\r\n");
     for (guint i = 0; i < flat.rows->len; i++) {
         const FlatRow *row = flat.rows->pdata[i];
-        if (row->place->kind == PLACE_GROUP || !flat_share(&flat, row->total) ||
-            (unit == FLAT_LINES && !row->line->line))
+        if (row->place->kind == PLACE_GROUP || !row->share || (unit == FLAT_LINES && !row->line->line))
             continue;
         append_text(out, row->line->function);
         append_text(out, row->kind);

@@ -17,34 +17,83 @@ typedef struct {
     guint function_count; /* of those above it; the next number stands for all calls that are left out */
 } Writer;
 
-/* A table is an object of arrays of equal length. */
-static void append(json_t *table, const char *column, json_t *value)
+typedef enum {
+    NAME,
+    KIND,
+    BINARY,
+    FILE_NAME,
+    LINE,
+    DEPTH,
+    FUNCTION,
+    INLINED,
+    SELF,
+    BASE_SELF,
+    TOTAL,
+    BASE_TOTAL,
+    COLUMNS
+} Column;
+G_STATIC_ASSERT(SELF + SIDE_BASE == BASE_SELF && TOTAL + SIDE_BASE == BASE_TOTAL);
+
+/* Each column's values as JSON, with commas after them. A million values as jansson's objects would double the time. */
+typedef struct {
+    GString *columns[COLUMNS];
+} Table;
+
+static Table table_with(const Column *columns, size_t count)
 {
-    json_array_append_new(json_object_get(table, column), value);
+    Table table = {0};
+    for (size_t i = 0; i < count; i++)
+        table.columns[columns[i]] = g_string_new(NULL);
+    return table;
 }
 
-static void append_number(json_t *table, const char *column, uint64_t value)
+#define TABLE_WITH(...) table_with((Column[]){__VA_ARGS__}, G_N_ELEMENTS(((Column[]){__VA_ARGS__})))
+
+/* Appends it as a member, and frees it. */
+static void table_finish(Table table, const char *name, GString *out)
 {
-    append(table, column, json_integer((json_int_t)value));
+    static const char *const names[COLUMNS] = {"name",     "kind",    "binary", "file",      "line",  "depth",
+                                               "function", "inlined", "self",   "base_self", "total", "base_total"};
+    g_string_append_printf(out, ",\"%s\":{", name);
+    for (Column column = 0; column < COLUMNS; column++) {
+        GString *values = table.columns[column];
+        if (!values)
+            continue;
+        g_string_append_printf(out, "\"%s\":[", names[column]);
+        g_string_append(g_string_append_len(out, values->str, values->len ? (gssize)values->len - 1 : 0), "],");
+        g_string_free(values, TRUE);
+    }
+    out->str[out->len - 1] = '}';
 }
 
-static void append_text(json_t *table, const char *column, const char *text)
+static void append_number(Table *table, Column column, uint64_t value)
+{
+    char digits[24], *first = digits + sizeof digits;
+    *--first = ',';
+    do
+        *--first = (char)('0' + value % 10);
+    while (value /= 10);
+    g_string_append_len(table->columns[column], first, digits + sizeof digits - first);
+}
+
+static void append_text(Table *table, Column column, const char *text)
 {
     g_autofree char *printable = log_printable(text);
-    append(table, column, json_string(printable));
+    g_autoptr(json_t) string = json_string(printable);
+    g_autofree char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+    g_string_append_c(g_string_append(table->columns[column], quoted), ',');
 }
 
-static void append_self(const Writer *writer, json_t *table, const uint64_t self[SIDES])
+static void append_weight(const Writer *writer, Table *table, Column column, const uint64_t weight[SIDES])
 {
     for (int side = 0; side < writer->sides; side++)
-        append_number(table, side == SIDE_BASE ? "base_self" : "self", self[side]);
+        append_number(table, column + side, weight[side]);
 }
 
-static void append_weights(const Writer *writer, json_t *table, const FlatRow *row)
+static void append_weights(const Writer *writer, Table *table, const FlatRow *row)
 {
-    append_self(writer, table, row->self);
-    for (int side = 0; side < writer->sides; side++)
-        append_number(table, side == SIDE_BASE ? "base_total" : "total", row->total[side]);
+    append_weight(writer, table, SELF, row->self);
+    append_weight(writer, table, TOTAL, row->total);
 }
 
 static int compare_falling(const void *a, const void *b)
@@ -68,30 +117,29 @@ static bool is_kept(const Writer *writer, const uint64_t total[SIDES])
     return flat_share(writer->functions, total) > writer->floor;
 }
 
-static json_t *function_table(Writer *writer)
+static Table function_table(Writer *writer)
 {
-    json_t *table = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:[]}", "name", "kind", "binary", "self", "total",
-                              "base_self", "base_total");
+    Table table = TABLE_WITH(NAME, KIND, BINARY, SELF, BASE_SELF, TOTAL, BASE_TOTAL);
     for (const GPtrArray *rows = writer->functions->rows; writer->function_count < rows->len;
          writer->function_count++) {
         const FlatRow *row = rows->pdata[writer->function_count];
         if (!is_kept(writer, row->total))
             break;
         const char *slash = strrchr(row->place->path, '/');
-        append_text(table, "name", row->line->function);
-        append_text(table, "kind", row->kind);
-        append_text(table, "binary", slash ? slash + 1 : row->place->path);
-        append_weights(writer, table, row);
+        append_text(&table, NAME, row->line->function);
+        append_text(&table, KIND, row->kind);
+        append_text(&table, BINARY, slash ? slash + 1 : row->place->path);
+        append_weights(writer, &table, row);
     }
     return table;
 }
 
-static void append_call(const Writer *writer, json_t *table, uint32_t function, const Call *call)
+static void append_call(const Writer *writer, Table *table, uint32_t function, const Call *call)
 {
-    append_number(table, "depth", call->depth);
-    append_number(table, "function", function);
-    append_number(table, "inlined", call->is_inlined);
-    append_self(writer, table, call->self);
+    append_number(table, DEPTH, call->depth);
+    append_number(table, FUNCTION, function);
+    append_number(table, INLINED, call->is_inlined);
+    append_weight(writer, table, SELF, call->self);
 }
 
 /* One call that stands for the callees of calls[caller] which are left out. */
@@ -107,19 +155,19 @@ static Call smaller_callees(const Writer *writer, const GArray *calls, guint cal
     return smaller;
 }
 
-static json_t *call_table(const Writer *writer, const GArray *calls)
+static Table call_table(const Writer *writer, const GArray *calls)
 {
-    json_t *table = json_pack("{s:[], s:[], s:[], s:[], s:[]}", "depth", "function", "inlined", "self", "base_self");
+    Table table = TABLE_WITH(DEPTH, FUNCTION, INLINED, SELF, BASE_SELF);
     for (guint i = TREE_ROOT; i < calls->len; i++) {
         const Call *call = &g_array_index(calls, Call, i);
         if (i != TREE_ROOT) {
             if (!is_kept(writer, call->total))
                 continue;
-            append_call(writer, table, flat_find(writer->functions, call->place, call->line)->rank, call);
+            append_call(writer, &table, flat_find(writer->functions, call->place, call->line)->rank, call);
         }
         Call smaller = smaller_callees(writer, calls, i);
         if (smaller.self[SIDE_SELECTED] || smaller.self[SIDE_BASE])
-            append_call(writer, table, writer->function_count, &smaller);
+            append_call(writer, &table, writer->function_count, &smaller);
     }
     return table;
 }
@@ -130,27 +178,39 @@ static int compare_self(gconstpointer a, gconstpointer b, gpointer lines)
                            &(double){flat_share(lines, (*(FlatRow *const *)b)->self)});
 }
 
-/* The hottest lines, in no order. */
-static json_t *line_table(const Writer *writer, const NamedStacks *stacks)
+static bool has_lines(const NamedStacks *stacks)
 {
-    json_t *table = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[], s:[]}", "function", "file", "line", "self", "total",
-                              "base_self", "base_total");
+    for (size_t i = 0; i < stacks->place_count; i++)
+        for (uint32_t line = 0; line < stacks->places[i].line_count; line++)
+            if (stacks->places[i].lines[line].line)
+                return true;
+    return false;
+}
+
+/* The hottest lines, in no order. */
+static Table line_table(const Writer *writer, const NamedStacks *stacks)
+{
+    Table table = TABLE_WITH(FUNCTION, FILE_NAME, LINE, SELF, BASE_SELF, TOTAL, BASE_TOTAL);
+    if (!has_lines(stacks))
+        return table;
     g_auto(Flat) lines = flat_of(stacks, FLAT_LINES);
     g_autoptr(GPtrArray) by_self = g_ptr_array_new();
     g_ptr_array_extend(by_self, lines.rows, NULL, NULL);
     g_ptr_array_sort_with_data(by_self, compare_self, &lines);
+    g_autofree bool *is_listed = g_new0(bool, lines.rows->len);
     guint count = 0;
     for (guint i = 0; i < by_self->len && count < MAX_LINES; i++) {
         /* The two orders take turns, so that the hottest by either measure are there. */
         const FlatRow *turns[] = {by_self->pdata[i], lines.rows->pdata[i]};
         for (size_t turn = 0; turn < G_N_ELEMENTS(turns); turn++) {
             const FlatRow *row = turns[turn];
-            if (!row->line->line || !is_kept(writer, row->total) || !g_hash_table_remove(lines.set, row))
+            if (!row->line->line || !is_kept(writer, row->total) || is_listed[row->rank])
                 continue;
-            append_number(table, "function", flat_find(writer->functions, row->place, row->line)->rank);
-            append_text(table, "file", row->line->file);
-            append_number(table, "line", row->line->line);
-            append_weights(writer, table, row);
+            is_listed[row->rank] = true;
+            append_number(&table, FUNCTION, flat_find(writer->functions, row->place, row->line)->rank);
+            append_text(&table, FILE_NAME, row->line->file);
+            append_number(&table, LINE, row->line->line);
+            append_weights(writer, &table, row);
             count++;
         }
     }
@@ -163,12 +223,13 @@ GBytes *write_tree(const NamedStacks *stacks)
     g_auto(Flat) functions = flat_of(stacks, FLAT_FUNCTIONS);
     bool has_base = stacks->descriptions[SIDE_BASE] != NULL;
     Writer writer = {&functions, has_base ? SIDES : 1, .floor = find_floor(&functions, calls.calls)};
-    g_autoptr(json_t) tree = json_pack("{s:s, s:b, s:b, s:I, s:I, s:o}", "event", stacks->event, "is_time",
-                                       stacks->is_time, "has_base", has_base, "start", (json_int_t)stacks->start_s,
-                                       "end", (json_int_t)stacks->end_s, "functions", function_table(&writer));
-    json_object_set_new(tree, "calls", call_table(&writer, calls.calls));
-    json_object_set_new(tree, "lines", line_table(&writer, stacks));
-    char *text = json_dumps(tree, JSON_COMPACT);
-    g_autoptr(GBytes) bytes = g_bytes_new_with_free_func(text, strlen(text), free, text);
-    return g_bytes_get_size(bytes) <= STACKS_MAX_OUTPUT_BYTES ? g_steal_pointer(&bytes) : NULL;
+    g_autoptr(json_t) about =
+        json_pack("{s:s, s:b, s:b}", "event", stacks->event, "is_time", stacks->is_time, "has_base", has_base);
+    g_autofree char *members = json_dumps(about, JSON_COMPACT | JSON_EMBED);
+    g_autoptr(GString) out = g_string_append(g_string_new("{"), members);
+    table_finish(function_table(&writer), "functions", out);
+    table_finish(call_table(&writer, calls.calls), "calls", out);
+    table_finish(line_table(&writer, stacks), "lines", out);
+    g_string_append(out, "}\n");
+    return out->len <= STACKS_MAX_OUTPUT_BYTES ? g_string_free_to_bytes(g_steal_pointer(&out)) : NULL;
 }

@@ -16,6 +16,7 @@ sys.path.append(str(SOURCE / "tests/sampler"))
 from sampling import HostSampler, OwnCgroup  # noqa: E402
 
 PRODUCTION_SECONDS = 12
+PAUSE_SECONDS = {"plain": 5, "optimized": 0.5}  # as if the release were mostly rolled out
 RELEASES = {"plain": ("1.0", "none"), "optimized": ("1.0-pgo", "duktape.prof")}
 
 
@@ -35,7 +36,7 @@ def serve_pages(server: Server, program: Program, builds: dict[str, Path], timin
     options = ["--spool", "spool", "--interval", 5, "--heartbeat", 2, "--frequency", 499, "--cpu-budget", 20]
     with OwnCgroup() as cgroup, HostSampler(cgroup, *options, env=server.env):
         for label, binary in builds.items():
-            loop = f"while :; do {script(binary, program.training)}; sleep 5; done"
+            loop = f"while :; do {script(binary, program.training)}; sleep {PAUSE_SECONDS[label]}; done"
             subprocess.Popen(cgroup.command("sh", "-c", loop, inside=f"{label}.service"))
         wait_until(lambda: server.request("GET", "/v1/stacks?service=optimized").status == 200, "the first stacks")
         print(f"\nOpen          {server.url}/")

@@ -38,8 +38,8 @@ export const flameCases = {
 
     await press(page, "All functions");
     await press(page, "Hot lines");
-    await says(page.getByRole("table", { name: "lines" }), /shop\.c:\d+ add_tax/);
-    const hottest = /^shop\.c:(\d+) add_tax$/.exec((await rowsOf(page, "lines"))[0][0])[1];
+    await says(page.getByRole("table", { name: "lines" }), /shop\.c ?:\d+ add_tax/);
+    const hottest = /^shop\.c ?:(\d+) add_tax$/.exec((await rowsOf(page, "lines"))[0][0])[1];
     assert.match(readFileSync(facts.source, "utf8").split("\n")[hottest - 1], /i < rounds|result \* 7/);
   },
 

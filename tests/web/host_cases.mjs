@@ -42,6 +42,8 @@ export const hostCases = {
 
   async "a job that is refused says why"(page) {
     await page.goto("/hosts?profile=1&search=nowhere");
+    await press(page, "Start");
+    await says(page.getByRole("dialog").getByRole("alert"), /selects nothing/);
     await page.getByRole("dialog").getByLabel("Hosts").fill("nowhere");
     await press(page, "Start");
     await says(page.getByRole("dialog").getByRole("alert"), /'nowhere' is sending no heartbeats/);

@@ -14,6 +14,7 @@ from cluster import Installation, Postgres
 from harness import SOURCE
 
 sys.path.append(str(SOURCE / "tests/service"))
+from fixtures import PROFILING  # noqa: E402
 from stack_fixtures import StacksTest, frame, frame_in_mix  # noqa: E402
 
 
@@ -62,6 +63,13 @@ class Data(StacksTest):
         self.assertEqual(set(zip(names, tree["lines"]["self"], tree["lines"]["total"])), expected)
         self.assertEqual(dict(zip(names, tree["lines"]["line"])), {row["function"]: int(row["line"]) for row in rows})
         self.assertEqual(tree["calls"]["inlined"], [0, 0, 1])
+
+    def test_lines_compare_across_build_directories(self):
+        for host in ("new", "old"):
+            build = self.registered(compiler=(*PROFILING, f"-ffile-prefix-map={SOURCE}=/{host}"))
+            self.send({(frame(build, "main"),): 1}, host=host)
+        rows = self.table("csv-lines", "--host", "new", "--base", "host=old")
+        self.assertEqual([(row["self_ns"], row["base_self_ns"]) for row in rows], [("1", "1")])
 
     def test_a_huge_tree_loses_detail_but_no_weight(self):
         stacks = {(f"top{i % 50}", f"middle{i // 50}", *"abcdefghij" * 10): 1 + i for i in range(2600)}

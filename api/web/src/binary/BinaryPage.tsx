@@ -64,7 +64,7 @@ function Summary({ status: { served, profile }, gains }: { status: BinaryStatus;
             : `95% interval ${boundsOf(latest)}`}
       </Tile>
       <Tile label="Cores saved" value={saved ? cores(saved.value) : NOTHING}>
-        {saved ? `from ${cores(saved.low)} to ${cores(saved.high)}` : "once a gain is measured"}
+        {saved ? `${cores(saved.low)} to ${cores(saved.high)}, while it was compared` : "once a gain is measured"}
       </Tile>
       <Tile label="Drift" value={percent(served?.drift)}>
         {served ? `since its version, made ${age(served.age_seconds)}` : "no version yet"}

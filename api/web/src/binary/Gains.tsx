@@ -71,9 +71,8 @@ function Production({ production }: Comparison) {
           design &&
           `${design === "in_turn" ? "In turn" : "Side by side"}: ${plural(hosts.build, "host")} against ${count(hosts.base)}`,
         "CPU model": production.cpu_models.join(", "),
-        [`CPU for each ${production.unit ?? "unit"}`]: fromTo(production.cpu_seconds_per_unit, (seconds) =>
-          duration(seconds * 1e9),
-        ),
+        "Unit of work": production.unit,
+        "CPU for each": fromTo(production.cpu_seconds_per_unit, (seconds) => duration(seconds * 1e9)),
         IPC: fromTo(counters?.ipc, compact),
         "I-cache misses a thousand": fromTo(counters?.icache_mpki, compact),
         "Branch misses a thousand": fromTo(counters?.branch_mpki, compact),

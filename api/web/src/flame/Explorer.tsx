@@ -7,8 +7,8 @@ import { calleeTree, callerTree, search, weightOfMatches, without } from "./call
 import { callShadeOf, legendOf, swatchColour } from "./colours";
 import { eventName } from "./Filters";
 import { Graph } from "./Graph";
-import { findNode, keyOf, layOut, type Node } from "./layout";
-import { shareOf, type Profile } from "./profile";
+import { findCall, keyOf } from "./layout";
+import { shareOf, type Call, type Profile } from "./profile";
 import { functionParameters, Sidebar } from "./Sidebar";
 
 const VIEWS = [
@@ -96,10 +96,10 @@ export function Explorer({ profile, isStale }: { profile: Profile; isStale: bool
   const hide = profile.hasBase ? null : parameters.get("hide");
   const hidden = useMemo(() => hide?.split(".") ?? [], [hide]);
   const root = useMemo(
-    () => layOut(profile, hidden.length ? without(top, (call) => hidden.includes(callShadeOf(call).id)) : top),
-    [profile, top, hidden],
+    () => (hidden.length ? without(top, (call) => hidden.includes(callShadeOf(call).id)) : top),
+    [top, hidden],
   );
-  const zoomed = useMemo(() => findNode(root, zoom) ?? root, [root, zoom]);
+  const zoomed = useMemo(() => findCall(root, zoom) ?? root, [root, zoom]);
   const wanted = useDeferredValue(parameters.get("search") ?? "");
   const matches = useMemo(() => search(profile.functions, wanted), [profile, wanted]);
   const matched = useMemo(() => matches && weightOfMatches(profile.root, matches), [profile, matches]);
@@ -107,9 +107,9 @@ export function Explorer({ profile, isStale }: { profile: Profile; isStale: bool
   // The graph answers a click first, and the tables follow.
   const detailed = useDeferredValue(chosen);
 
-  const onZoom = (node: Node | null) => {
-    const func = node?.data.func.kind === "group" ? undefined : node?.data.func;
-    setParameters({ zoom: node && keyOf(node), ...(view === "all" && functionParameters(func)) });
+  const onZoom = (call: Call | null) => {
+    const func = call?.func.kind === "group" ? undefined : call?.func;
+    setParameters({ zoom: call && keyOf(call), ...(view === "all" && functionParameters(func)) });
   };
   return (
     <div className="explorer" aria-busy={isStale}>

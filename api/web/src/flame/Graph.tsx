@@ -3,9 +3,9 @@ import { percent, points } from "../lib/format";
 import { useSize } from "../lib/hooks";
 import { CANVAS_FONT, useTheme } from "../lib/theme";
 import { shadeOf } from "./colours";
-import { frameAt, ROW_HEIGHT, visibleRows, type Frame, type Node } from "./layout";
+import { frameAt, ROW_HEIGHT, visibleRows, type Frame } from "./layout";
 import { paint, type Scene } from "./paint";
-import { baseShareOf, changeOf, shareOf, type Profile, type Weight } from "./profile";
+import { baseShareOf, changeOf, shareOf, type Call, type Profile, type Weight } from "./profile";
 
 /** How many of its callers show above a frame that is zoomed to. */
 const CONTEXT_ROWS = 4;
@@ -25,7 +25,7 @@ function Amount({ profile, label, weight }: { profile: Profile; label: string; w
 }
 
 function Tooltip({ profile, frame }: { profile: Profile; frame: Frame }) {
-  const { func, isInlined, total, self } = frame.node.data;
+  const { func, isInlined, total, self } = frame.call;
   if (frame.isRest) return <p>Calls too narrow to draw. Click to zoom in on the widest.</p>;
   return (
     <>
@@ -40,11 +40,11 @@ function Tooltip({ profile, frame }: { profile: Profile; frame: Frame }) {
 }
 
 function frameAfterKey(rows: Frame[][], from: Frame, key: string): Frame | undefined {
-  const row = rows[from.node.depth] ?? [];
+  const row = rows[from.call.depth] ?? [];
   if (key === "ArrowLeft") return row[row.indexOf(from) - 1] ?? from;
   if (key === "ArrowRight") return row[row.indexOf(from) + 1] ?? from;
-  if (key === "ArrowUp") return rows[from.node.depth - 1]?.find(({ node }) => node === from.node.parent) ?? from;
-  if (key === "ArrowDown") return rows[from.node.depth + 1]?.find(({ node }) => node.parent === from.node) ?? from;
+  if (key === "ArrowUp") return rows[from.call.depth - 1]?.find(({ call }) => call === from.call.parent) ?? from;
+  if (key === "ArrowDown") return rows[from.call.depth + 1]?.find(({ call }) => call.parent === from.call) ?? from;
   return undefined;
 }
 
@@ -64,7 +64,7 @@ function useFontLoaded(): boolean {
   return isLoaded;
 }
 
-type Props = Omit<Scene, "rows" | "theme"> & { onZoom: (node: Node | null) => void };
+type Props = Omit<Scene, "rows" | "theme"> & { onZoom: (call: Call | null) => void };
 
 /** The canvas is only as large as its window, and is painted again as that scrolls. */
 export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
@@ -72,9 +72,9 @@ export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const theme = useTheme();
   const isFontLoaded = useFontLoaded();
-  const rows = useMemo(() => visibleRows(zoomed, width), [zoomed, width]);
+  const rows = useMemo(() => visibleRows(profile, zoomed, width), [profile, zoomed, width]);
   const [cursor, setCursor] = useState<{ frame: Frame; x: number; y: number } | null>(null);
-  const pointed = cursor && rows[cursor.frame.node.depth]?.includes(cursor.frame) ? cursor : null;
+  const pointed = cursor && rows[cursor.frame.call.depth]?.includes(cursor.frame) ? cursor : null;
 
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (zoomed.depth - CONTEXT_ROWS) * ROW_HEIGHT);
@@ -96,7 +96,7 @@ export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
     return frameAt(rows, event.clientX - box.left, event.clientY - box.top);
   };
   const moveTo = (frame: Frame, element: HTMLElement) => {
-    const y = frame.node.depth * ROW_HEIGHT;
+    const y = frame.call.depth * ROW_HEIGHT;
     element.scrollTop = Math.min(y, Math.max(element.scrollTop, y + ROW_HEIGHT - height));
     const box = element.getBoundingClientRect();
     setCursor({
@@ -110,7 +110,7 @@ export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
     if (!from || event.altKey || event.metaKey) return;
     const next = frameAfterKey(rows, from, event.key);
     if (next) moveTo(next, event.currentTarget);
-    else if (event.key === "Enter") onZoom(from.node);
+    else if (event.key === "Enter") onZoom(from.call);
     else if (event.key === "Escape") onZoom(null);
     else return;
     event.preventDefault();
@@ -136,7 +136,7 @@ export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
         }}
         onClick={(event) => {
           const frame = frameUnder(event);
-          if (frame) onZoom(frame.node);
+          if (frame) onZoom(frame.call);
         }}
       >
         <canvas ref={canvas} style={{ width, height }} />
@@ -145,7 +145,7 @@ export function Graph({ profile, zoomed, matches, chosen, onZoom }: Props) {
             className="cursor"
             style={{
               left: pointed.frame.left,
-              top: pointed.frame.node.depth * ROW_HEIGHT,
+              top: pointed.frame.call.depth * ROW_HEIGHT,
               width: pointed.frame.width,
               height: ROW_HEIGHT - 1,
             }}

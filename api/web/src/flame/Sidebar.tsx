@@ -74,7 +74,15 @@ const FUNCTION: Column<Func> = {
   cell: (func) => <FunctionButton func={func} />,
   order: (func) => func.name,
 };
-const LINE: Column<Line> = { title: "Line", cell: (line) => <bdi title={line.file}>{place(line)}</bdi>, order: place };
+const LINE: Column<Line> = {
+  title: "Line",
+  cell: ({ file, line }) => (
+    <span className="place" title={`${file}:${line}`}>
+      <bdi>{file.split("/").pop()}</bdi>:{line}
+    </span>
+  ),
+  order: place,
+};
 const LINE_AND_FUNCTION: Column<Line> = {
   ...LINE,
   cell: (line) => (
@@ -85,7 +93,7 @@ const LINE_AND_FUNCTION: Column<Line> = {
 };
 
 function Neighbours({ profile, func, direction }: { profile: Profile; func: Func; direction: "callers" | "callees" }) {
-  const rows = useMemo(() => neighbours(profile, func, direction), [profile, func, direction]);
+  const rows = useMemo(() => neighbours(func, direction), [func, direction]);
   const columns: Column<Neighbour>[] = [
     { title: direction === "callers" ? "Called by" : "Calls", cell: (row) => <FunctionButton func={row.func} /> },
     shareColumn(profile, "Total", (row) => row.weight),

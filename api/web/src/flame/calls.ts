@@ -24,11 +24,11 @@ export interface Neighbour {
 }
 
 /** The functions that call `func` directly, or that it calls, with the weight of the stacks in which they do. */
-export function neighbours(profile: Profile, func: Func, direction: "callers" | "callees"): Neighbour[] {
+export function neighbours(func: Func, direction: "callers" | "callees"): Neighbour[] {
   const otherEnd = (call: Call) =>
     direction === "callers" ? call.func === func && call.parent?.func : call.parent?.func === func && call.func;
   const weights = new Map<Func, Weight>();
-  for (const call of profile.calls) {
+  for (const call of direction === "callers" ? func.calls : func.calls.flatMap(({ children }) => children)) {
     const other = otherEnd(call);
     if (!other || other.kind === "group") continue;
     let outer = call.parent;

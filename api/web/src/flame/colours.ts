@@ -35,8 +35,8 @@ export const callShadeOf = (call: Call) =>
 /** The shades that a profile's graph uses. */
 export function legendOf(profile: Profile): Shade[] {
   if (profile.hasBase) return [GREW, SHRANK];
-  const used = new Set<Shade>();
-  for (const call of profile.calls) used.add(callShadeOf(call));
+  const used = new Set(profile.functions.map(shadeOf));
+  if (profile.hasInlined) used.add(INLINED);
   return KINDS.filter((shade) => used.has(shade));
 }
 

@@ -1,12 +1,12 @@
 import { CANVAS_FONT, type Theme } from "../lib/theme";
 import { colourOf, PALETTES } from "./colours";
-import { ROW_HEIGHT, type Frame, type Node } from "./layout";
-import type { Func, Profile } from "./profile";
+import { ROW_HEIGHT, type Frame } from "./layout";
+import type { Call, Func, Profile } from "./profile";
 
 export interface Scene {
   profile: Profile;
   rows: Frame[][];
-  zoomed: Node;
+  zoomed: Call;
   /** While there is a search, the other functions are dimmed. */
   matches: Set<Func> | null;
   chosen: Func | undefined;
@@ -24,13 +24,13 @@ function fitted(context: CanvasRenderingContext2D, name: string, room: number): 
   return text === name || !text ? text : `${text}…`;
 }
 
-function coloursOf({ profile, zoomed, matches, chosen, theme }: Scene, { node, isRest }: Frame) {
+function coloursOf({ profile, zoomed, matches, chosen, theme }: Scene, { call, isRest }: Frame) {
   const palette = PALETTES[theme];
   if (isRest) return { fill: palette.rest, text: palette.dimText };
-  if (node.depth < zoomed.depth || matches?.has(node.data.func) === false)
+  if (call.depth < zoomed.depth || matches?.has(call.func) === false)
     return { fill: palette.dim, text: palette.dimText };
-  if (node.data.func === chosen && !profile.hasBase) return { fill: palette.chosen, text: "#fff" };
-  return { fill: colourOf(profile, node.data, theme), text: palette.text };
+  if (call.func === chosen && !profile.hasBase) return { fill: palette.chosen, text: "#fff" };
+  return { fill: colourOf(profile, call, theme), text: palette.text };
 }
 
 /** Paints the rows that show in a window of that size, which is scrolled down by `top` pixels. */
@@ -46,12 +46,12 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, width: number, he
   for (const row of scene.rows.slice(top / ROW_HEIGHT, (top + height) / ROW_HEIGHT + 1)) {
     for (const frame of row) {
       const colours = coloursOf(scene, frame);
-      const [x, y] = [snap(frame.left), snap(frame.node.depth * ROW_HEIGHT - top)];
+      const [x, y] = [snap(frame.left), snap(frame.call.depth * ROW_HEIGHT - top)];
       context.fillStyle = colours.fill;
       context.fillRect(x, y, snap(frame.left + frame.width) - x - (frame.width > 3 ? 1 : 0), ROW_HEIGHT - 1);
       if (frame.width < NARROWEST_LABEL) continue;
       context.fillStyle = colours.text;
-      const name = frame.isRest ? "narrow calls" : frame.node.data.func.name;
+      const name = frame.isRest ? "narrow calls" : frame.call.func.name;
       context.fillText(fitted(context, name, frame.width - 2 * PADDING), x + PADDING, y + ROW_HEIGHT / 2);
     }
   }

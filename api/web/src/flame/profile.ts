@@ -20,6 +20,8 @@ export interface Func extends Weighed {
   kind: string;
   binary: string;
   hash: number;
+  /** Its calls in the whole tree. */
+  calls: Call[];
 }
 
 export interface Line extends Weighed {
@@ -31,6 +33,7 @@ export interface Line extends Weighed {
 export interface Call extends Weighed {
   func: Func;
   isInlined: boolean;
+  depth: number;
   parent: Call | null;
   children: Call[];
 }
@@ -42,8 +45,7 @@ export interface Profile {
   functions: Func[];
   lines: Line[];
   root: Call;
-  /** A caller comes before its callees. */
-  calls: Call[];
+  hasInlined: boolean;
   samples: number;
   dropped: number;
   /** The build that most needs debug info. */
@@ -67,7 +69,15 @@ export function widthOf(profile: Profile, weight: Weight): number {
 }
 
 export function addCall(parent: Call | null, func: Func, isInlined = false, self = noWeight()): Call {
-  const call = { func, isInlined, parent, children: [], self, total: { value: self.value, base: self.base } };
+  const call = {
+    func,
+    isInlined,
+    depth: parent ? parent.depth + 1 : 0,
+    parent,
+    children: [],
+    self,
+    total: { value: self.value, base: self.base },
+  };
   parent?.children.push(call);
   return call;
 }
@@ -87,19 +97,19 @@ function weightsAt(table: WeightColumns, row: number): Weighed {
 }
 
 function standIn(name: string): Func {
-  return { name, kind: "group", binary: "", hash: hashOf(name), self: noWeight(), total: noWeight() };
+  return { name, kind: "group", binary: "", hash: hashOf(name), calls: [], self: noWeight(), total: noWeight() };
 }
 
-function readCalls(table: StackColumns["calls"], root: Call, funcAt: (number: number | undefined) => Func): Call[] {
+function readCalls(table: StackColumns["calls"], root: Call, funcAt: (number: number | undefined) => Func) {
   const calls = [root];
   const path = [root];
   table.depth.forEach((depth, row) => {
     const self = { value: table.self[row] ?? 0, base: table.base_self[row] ?? 0 };
     const call = addCall(path[depth - 1] ?? root, funcAt(table.function[row]), table.inlined[row] === 1, self);
     calls.push((path[depth] = call));
+    call.func.calls.push(call);
   });
   for (const call of calls.toReversed()) if (call.parent) addWeight(call.parent.total, call.total);
-  return calls;
 }
 
 function unnamedBuild(headers: Headers): Profile["unnamed"] {
@@ -115,11 +125,20 @@ export async function readProfile(response: Response): Promise<Profile> {
   const { functions: table, lines, calls, ...about } = (await response.json()) as StackColumns;
   const functions = table.name.map((name, row): Func => {
     const { self, total } = weightsAt(table, row);
-    return { name, kind: table.kind[row] ?? "", binary: table.binary[row] ?? "", hash: hashOf(name), self, total };
+    return {
+      name,
+      kind: table.kind[row] ?? "",
+      binary: table.binary[row] ?? "",
+      hash: hashOf(name),
+      calls: [],
+      self,
+      total,
+    };
   });
   const leftOut = standIn("[smaller calls]");
   const funcAt = (number = -1) => functions[number] ?? leftOut;
   const root = addCall(null, standIn("all"));
+  readCalls(calls, root, funcAt);
   return {
     event: about.event,
     hasBase: about.has_base,
@@ -132,7 +151,7 @@ export async function readProfile(response: Response): Promise<Profile> {
       ...weightsAt(lines, row),
     })),
     root,
-    calls: readCalls(calls, root, funcAt),
+    hasInlined: calls.inlined.includes(1),
     samples: Number(response.headers.get("Anneal-Samples")),
     dropped: Number(response.headers.get("Anneal-Dropped")),
     unnamed: unnamedBuild(response.headers),

@@ -23,6 +23,8 @@ function jobOf(form: FormData) {
     if (!key) throw new ApiError(0, `'${label}' is not a label`, "write it like region=eu");
     return [key.trim(), value.trim()];
   });
+  if (!form.has("everything") && !["services", "hosts", "labels"].some((name) => list(name).length))
+    throw new ApiError(0, "the job selects nothing", "name a service, host or label, or choose the whole fleet");
   return {
     services: list("services"),
     hosts: list("hosts"),
@@ -95,6 +97,9 @@ export function ProfileNow({ hosts, host }: { hosts: Host[]; host?: string }) {
             value={host}
           />
           <ListField label="Labels" name="labels" placeholder="Any; or such as region=eu" />
+          <label className="check">
+            <input type="checkbox" name="everything" /> The whole fleet, if these are empty
+          </label>
           <div className="row">
             <label>
               Seconds <input name="seconds" type="number" min={1} required defaultValue={30} />

@@ -12,7 +12,10 @@ export const shortId = (id: string) => id.slice(0, 8);
 export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-export const cores = (value: number) => (Math.abs(value) < 1 ? small.format(value) : compact(value));
+export function cores(value: number): string {
+  if (value > 0 && value < 0.001) return "<0.001";
+  return Math.abs(value) < 1 ? small.format(value) : compact(value);
+}
 
 export function percent(share: number | null | undefined, digits = 1): string {
   if (share === null || share === undefined || Number.isNaN(share)) return NOTHING;

@@ -92,7 +92,7 @@ function Binaries({ ranking }: { ranking: Ranking }) {
           value={cores(ranking.cores_saved)}
           tone={ranking.cores_saved > 0 ? "good" : undefined}
         >
-          by measured PGO gains
+          by measured PGO gains, over the last day
         </Tile>
         <Tile label="Cores without PGO" value={cores(ranking.cores_without_pgo)}>
           {percent(ranking.cores_without_pgo / ranking.cores, 0)} of those in use
