@@ -1,6 +1,6 @@
 """The web pages' first view, and drawing and zooming large flame graphs, in headless Chromium with no GPU.
 
-Takes the numbers of nodes; 100,000 and 1,000,000 by default. It needs root, since the first view is of sampled data."""
+Takes the numbers of nodes; 100,000 by default. It needs root, since the first view is of sampled data."""
 
 import json
 import random
@@ -34,7 +34,7 @@ def make_stacks(nodes: int) -> dict:
 
 
 def main(arguments: list[str]) -> None:
-    sizes = [int(argument) for argument in arguments] or [100_000, 1_000_000]
+    sizes = [int(argument) for argument in arguments] or [100_000]
     with scene() as server:
         for nodes in sizes:
             progress(f"sending {nodes:,} call paths")
