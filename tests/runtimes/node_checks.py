@@ -2,9 +2,12 @@
 
 import json
 import re
+import subprocess
 
+from harness import SAMPLER
 from runtime_case import PROGRAMS
-from stack_file import COMPLETE, NOT_LOADED, Native, Source, total
+from server import wait_until
+from stack_file import COMPLETE, NOT_LOADED, Native, Source, read_batches, stacks_of, total
 
 SUBJECT = PROGRAMS / "subject.js"
 
@@ -57,6 +60,19 @@ class NodeChecks:
         self.assert_share(stacks, lambda stack: stack.end == COMPLETE and "'[j" not in str(stack.frames), 0.95, least=100)
         working = [stack for stack in stacks if {"everyPath", "afterWaiting"} & {name for name, _, _ in scripted(stack)[1:]}]
         self.assert_share(working, lambda stack: any(is_subsequence(own_names(scripted(stack)), trace) for trace in traces), 0.9, least=50)
+
+    def test_a_thread_that_was_already_asleep(self):
+        script = "function nap() { fs.writeSync(1, 'asleep\\n'); fs.readSync(0, Buffer.alloc(1)); } function rest() { nap(); } rest();"
+        output = self.directory / "asleep"
+        with subprocess.Popen([self.node, "-e", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
+            node.stdout.readline()
+            words = [SAMPLER, "--off-cpu", "--branches", "off", "--interval", "1", "-o", output, "--pid", str(node.pid)]
+            with subprocess.Popen(words, stderr=subprocess.PIPE) as sampler:
+                wait_until(lambda: output.exists() and output.stat().st_size, "the first window")
+                node.communicate()
+                sampler.communicate()
+        waiting = [stack for stack in stacks_of(read_batches(output), "off-cpu") if stack.end == COMPLETE]
+        self.assertIn(["readSync", "nap", "rest"], [[name for name, _, _ in scripted(stack)[:3]] for stack in waiting])
 
     def test_functions_that_are_moved_and_collected_keep_their_own_names(self):
         stacks = self.sample(self.node, "--expose-gc", "--compact-on-every-full-gc", SUBJECT, "churn", 600)
