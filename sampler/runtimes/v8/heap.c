@@ -13,26 +13,45 @@ enum { SCOPE_HAS_NAME = 3 << 12, SCOPE_HAS_INFERRED_NAME = 1 << 14, SCOPE_MAX_IN
 
 enum { MAX_NAME_CHARS = 512, MAX_STRING_PARTS = 128 };
 /* A source is read a part at a time, and only its counts of lines are kept. */
-enum { PART_CHARS = 8192, MAX_SOURCE_PARTS = 2048, MAX_PARTS_A_PROCESS = 32768, MAX_SCRIPTS = 4096 };
+enum { PART_CHARS = 8192, MAX_SOURCE_PARTS = 2048, MAX_PARTS_A_PROCESS = 32768, MAX_SCRIPTS = 1024 };
+
+enum { MAX_MAPS = 256 };
+
+typedef struct {
+    char *name;    /* NULL if it could not be read */
+    GArray *lines; /* uint32_t: the line ends before each part of its source */
+} Script;
 
 struct V8Heap {
     V8Layout layout;
     V8Reader *read;
     void *source;
-    GHashTable *lines; /* a script's key to a GArray of uint32_t: the line ends before each part of its source */
+    GHashTable *types;   /* a map to its type, for those that never move */
+    GHashTable *scripts; /* a fingerprint to Script */
     unsigned parts_read;
 };
 
+static void script_free(gpointer data)
+{
+    Script *script = data;
+    g_free(script->name);
+    g_array_unref(script->lines);
+    g_free(script);
+}
+
 V8Heap *v8_heap_new(const V8Layout *layout, V8Reader *read, void *source)
 {
-    GHashTable *lines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    return g_memdup2(&(V8Heap){*layout, read, source, lines, 0}, sizeof(V8Heap));
+    V8Heap heap = {
+        *layout, read, source, g_hash_table_new(NULL, NULL), g_hash_table_new_full(NULL, NULL, NULL, script_free), 0};
+    return g_memdup2(&heap, sizeof heap);
 }
 
 void v8_heap_free(V8Heap *heap)
 {
-    if (heap)
-        g_hash_table_unref(heap->lines);
+    if (!heap)
+        return;
+    g_hash_table_unref(heap->types);
+    g_hash_table_unref(heap->scripts);
     g_free(heap);
 }
 
@@ -42,13 +61,28 @@ static int32_t small_integer(uint64_t word)
     return (int32_t)(word >> 32);
 }
 
+/* Or -1. The maps of the types that we look for lie in V8's read-only space. */
+static int type_of(const V8Heap *heap, uint64_t map)
+{
+    gpointer known;
+    if (g_hash_table_lookup_extended(heap->types, GSIZE_TO_POINTER(map), NULL, &known))
+        return GPOINTER_TO_INT(known);
+    uint16_t type;
+    if (!(map & V8_TAG) || !heap->read(heap->source, map - V8_TAG + V8_MAP_TYPE, &type, sizeof type))
+        return -1;
+    const V8Layout *layout = &heap->layout;
+    bool is_lasting = type < FIRST_NON_STRING || type == layout->facts.shared_type || type == layout->scope_type ||
+                      type == layout->script_type;
+    if (is_lasting && g_hash_table_size(heap->types) < MAX_MAPS)
+        g_hash_table_insert(heap->types, GSIZE_TO_POINTER(map), GINT_TO_POINTER(type));
+    return type;
+}
+
 /* Reads the object's first words, and returns its type or -1. */
 static int read_object(const V8Heap *heap, uint64_t pointer, uint64_t *words, size_t count)
 {
-    uint16_t type;
-    bool ok = pointer & V8_TAG && heap->read(heap->source, pointer - V8_TAG, words, count * sizeof *words) &&
-              words[0] & V8_TAG && heap->read(heap->source, words[0] - V8_TAG + V8_MAP_TYPE, &type, sizeof type);
-    return ok ? type : -1;
+    bool ok = pointer & V8_TAG && heap->read(heap->source, pointer - V8_TAG, words, count * sizeof *words);
+    return ok ? type_of(heap, words[0]) : -1;
 }
 
 typedef struct {
@@ -151,27 +185,30 @@ static int count_line_ends(V8Heap *heap, const String *source, uint32_t part, ui
     return ends;
 }
 
-static GArray *known_lines(V8Heap *heap, const uint64_t script[SCRIPT_WORDS])
+static Script *known_script(V8Heap *heap, const uint64_t words[SCRIPT_WORDS])
 {
-    gpointer key = GSIZE_TO_POINTER(v8_fingerprint(script[SCRIPT_SOURCE], 0, small_integer(script[SCRIPT_ID])));
-    GArray *lines = g_hash_table_lookup(heap->lines, key);
-    if (lines)
-        return lines;
-    if (g_hash_table_size(heap->lines) == MAX_SCRIPTS)
-        g_hash_table_remove_all(heap->lines);
-    lines = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
-    g_hash_table_insert(heap->lines, key, lines);
-    return lines;
+    gpointer key =
+        GSIZE_TO_POINTER(v8_fingerprint(words[SCRIPT_SOURCE], words[SCRIPT_NAME], small_integer(words[SCRIPT_ID])));
+    Script *script = g_hash_table_lookup(heap->scripts, key);
+    if (!script) {
+        if (g_hash_table_size(heap->scripts) == MAX_SCRIPTS)
+            g_hash_table_remove_all(heap->scripts);
+        script = g_new0(Script, 1);
+        script->lines = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+        g_hash_table_insert(heap->scripts, key, script);
+    }
+    if (!script->name)
+        script->name = read_text(heap, words[SCRIPT_NAME], true);
+    return script;
 }
 
 /* Or 0. V8 makes its own table of lines only when it needs one. */
-static uint32_t line_at(V8Heap *heap, const uint64_t script[SCRIPT_WORDS], uint32_t position)
+static uint32_t line_at(V8Heap *heap, const uint64_t script[SCRIPT_WORDS], GArray *lines, uint32_t position)
 {
     String source = {0};
     uint32_t part = position / PART_CHARS;
     if (part >= MAX_SOURCE_PARTS || !open_string(heap, script[SCRIPT_SOURCE], &source))
         return 0;
-    GArray *lines = known_lines(heap, script);
     for (; lines->len <= part; heap->parts_read++) {
         int ends =
             heap->parts_read < MAX_PARTS_A_PROCESS ? count_line_ends(heap, &source, lines->len - 1, PART_CHARS) : -1;
@@ -230,11 +267,11 @@ bool v8_heap_name(V8Heap *heap, uint64_t shared, uint64_t fingerprint, FrameName
         has_scope ? read_scope(heap, name_or_scope, scope, &position) : read_text(heap, name_or_scope, false);
     /* V8's own functions have no script. */
     bool has_script = read_object(heap, script_pointer, script, SCRIPT_WORDS) == heap->layout.script_type;
-    g_autofree char *file = has_script ? read_text(heap, script[SCRIPT_NAME], true) : NULL;
-    uint32_t line = has_script && has_scope ? line_at(heap, script, position) : 0;
+    Script *known = has_script ? known_script(heap, script) : NULL;
+    uint32_t line = known && has_scope ? line_at(heap, script, known->lines, position) : 0;
     /* The collector may have run meanwhile. */
     if (!name || !read_shared(heap, shared, fingerprint, &name_or_scope, &script_pointer))
         return false;
-    frame_names_add(names, *name ? name : "(anonymous)", file ? file : "", line);
+    frame_names_add(names, *name ? name : "(anonymous)", known && known->name ? known->name : "", line);
     return true;
 }
