@@ -6,7 +6,7 @@ const { chromium } = createRequire(new URL("../../api/web/", import.meta.url))("
 
 export const SERVER = process.env.ANNEAL_SERVER;
 export const TOKEN = process.env.ANNEAL_TOKEN;
-export const facts = JSON.parse(process.env.ANNEAL_FACTS ?? "{}");
+export const facts = JSON.parse(process.env.TEST_FACTS ?? "{}");
 
 /** api/web/src/flame/layout.ts has the same. */
 const ROW_HEIGHT = 20;

@@ -34,7 +34,7 @@ describe("the pages", () => {
   after(() => browser.close());
 
   const cases = Object.entries({ ...flameCases, ...hostCases, ...binaryCases, ...shellCases });
-  for (const [title, run] of cases.filter(([title]) => title.match(process.env.ANNEAL_ONLY ?? ""))) {
+  for (const [title, run] of cases.filter(([title]) => title.match(process.env.TEST_CASES ?? ""))) {
     it(title, async () => {
       faults = [];
       await run(admin, open);

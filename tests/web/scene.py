@@ -88,5 +88,5 @@ def scene():
 
 def run_script(server: Server, script: Path, *arguments, **facts) -> subprocess.CompletedProcess:
     """Runs a script that drives Chromium. It gets the facts as JSON."""
-    env = server.env | {"ANNEAL_FACTS": json.dumps(facts), "PATH": f"{BUILD}:{os.environ['PATH']}"}
+    env = server.env | {"TEST_FACTS": json.dumps(facts), "PATH": f"{BUILD}:{os.environ['PATH']}"}
     return run("node", script, *arguments, env=env, check=False)

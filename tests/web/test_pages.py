@@ -1,4 +1,4 @@
-"""The pages in headless Chromium, against a real server. ANNEAL_ONLY=REGEX runs only the cases whose titles match."""
+"""The pages in headless Chromium, against a real server. TEST_CASES=REGEX runs only the cases whose titles match."""
 
 import os
 import socket
