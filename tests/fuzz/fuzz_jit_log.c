@@ -6,8 +6,23 @@
 #include "base/files.h"
 #include "sampler/runtimes/jit/jit_log.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* Makes loads and moves of it, at addresses that are close enough to meet. */
+static void shape_records(uint8_t *data, size_t size)
 {
+    for (uint64_t words[8]; size >= sizeof words; data += sizeof words, size -= sizeof words) {
+        memcpy(words, data, sizeof words);
+        words[0] = words[0] % 2 | sizeof words << 32;
+        for (int i = 1; i < 7; i++)
+            words[i] %= 32;
+        memcpy(data, words, sizeof words);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
+{
+    g_autofree uint8_t *data = g_memdup2(size ? input : (const uint8_t *)"", MAX(size, 1));
+    if (size % 6 == 1)
+        shape_records(data, size);
     static const uint32_t header[10] = {0x4a695444, 1, sizeof header};
     g_auto(FileDescriptor) fd = memfd_create("log", 0);
     g_autoptr(CodeMap) map = code_map_new();

@@ -66,7 +66,7 @@ async function paths(until) {
 
 function churn(until) {
   for (let n = 0; spent() < until; n++) {
-    new Function(`function inner${n}() { let sum = 0; for (let i = 0; i < 150000; i++) sum = (sum + i) % 7; return sum; }
+    new Function(`function inner${n}() { let sum = 0; for (let i = 0; i < 2000000; i++) sum = (sum + i) % 7; return sum; }
                   function outer${n}() { return inner${n}() + 1; } return outer${n}();`)();
     if (n % 4 === 0) gc();
   }
