@@ -1,5 +1,6 @@
 """The end of `./dev demo --keep`: fills the web pages with the demo's two builds, and waits."""
 
+import contextlib
 import signal
 import subprocess
 import sys
@@ -42,4 +43,5 @@ def serve_pages(server: Server, program: Program, builds: dict[str, Path], timin
         print(f"\nOpen          {server.url}/")
         print(f"Sign in with  sudo cat {server.data / 'admin.token'}")
         print("Ctrl-C stops the server and deletes its data.", flush=True)
-        signal.pause()
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.pause()

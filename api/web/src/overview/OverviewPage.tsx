@@ -85,14 +85,14 @@ function Binaries({ ranking }: { ranking: Ranking }) {
     <>
       <div className="tiles">
         <Tile label="Cores in use" value={cores(ranking.cores)}>
-          on average, over the last day
+          on average, over up to a day
         </Tile>
         <Tile
           label="Cores saved"
           value={cores(ranking.cores_saved)}
           tone={ranking.cores_saved > 0 ? "good" : undefined}
         >
-          by measured PGO gains, over the last day
+          by measured PGO gains, in that time
         </Tile>
         <Tile label="Cores without PGO" value={cores(ranking.cores_without_pgo)}>
           {percent(ranking.cores_without_pgo / ranking.cores, 0)} of those in use
