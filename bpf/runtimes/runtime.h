@@ -73,5 +73,5 @@ int runtime_mark_known(u64 key);
 /* Sends at most NOTE_MAX_BYTES of the process's memory. It fails once a sample has sent a few times that. */
 int runtime_send_note(Unwinder *u, u64 key, u64 address, u64 size);
 
-/* Has this stack named at once, and not within a quarter of a second, unless the key is known. */
+/* Has this stack named at once, and not within a second, unless the key is known. */
 int runtime_hurry(u64 key);

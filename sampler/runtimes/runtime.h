@@ -12,7 +12,7 @@
 #include "sampler/runtimes/notes.h"
 #include "sampler/runtimes/process.h"
 
-/* A frame that the kernel half recorded, within about a quarter of a second of its first sample. */
+/* A frame that the kernel half recorded, within about a second of its first sample. */
 typedef struct {
     uint64_t detail, value;
     uint64_t time_ns; /* of that sample, by CLOCK_MONOTONIC */
@@ -33,7 +33,7 @@ typedef struct {
     /* Gets each process that is announced. Fills facts->words and returns its own state, which may keep the process.
      * With NULL, it is asked again while the process is still being sampled, after 0.1 s and then ever more seldom. */
     void *(*attach)(Process *process, RuntimeFacts *facts, GError **error);
-    /* Called a few times a second. Returns whether it has changed the facts. */
+    /* Called at least once a second. Returns whether it has changed the facts. */
     bool (*refresh)(void *attached, RuntimeFacts *facts);
     /* Called once the process has ended or run another program and its last stacks are named. */
     void (*detach)(void *attached);
