@@ -51,7 +51,7 @@ __asm__(".pushsection .text\nusage_trial_emulated:\nusage_trial_stepped:\n ret\n
 static bool fail_in_kernel(const char *what, GError **error)
 {
     return error_fail(error, ANNEAL_ERROR_FAILED,
-                      errno == EPERM || errno == EACCES ? "run anneal-sampler as root" : NULL, "cannot %s: %s", what,
+                      errno == EPERM || errno == EACCES ? "give anneal-sampler CAP_SYS_ADMIN" : NULL, "cannot %s: %s", what,
                       g_strerror(errno));
 }
 

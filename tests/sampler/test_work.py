@@ -62,6 +62,11 @@ class Work(unittest.TestCase):
         seconds, probing = self.measured("probing_seconds")
         self.assertTrue(0 < probing < 0.05 * seconds)
 
+    def test_calls_with_the_sampler_started_by_a_loader_as_in_its_tarball(self):
+        self.work("--function", "handle", "--max-cost", "5")
+        with self.running("/lib64/ld-linux-x86-64.so.2", SAMPLER, *QUICK, "--", "sh", "-c", f"while {self.stripped} 100; do :; done"):
+            self.assert_a_millisecond_each()
+
     def test_a_hot_function_is_let_go(self):
         self.work("--function", "step")
         with self.running(self.stripped, "serve") as worker, self.running(SAMPLER, *QUICK, "--pid", worker.pid):

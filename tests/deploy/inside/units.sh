@@ -18,8 +18,9 @@ systemctl start shop.slice
 echo 'ANNEAL_SAMPLER_OPTIONS=--cgroup /shop.slice --off-cpu -e page-faults -F 999 --cpu-budget 100' >>/etc/anneal/sampler.env
 
 # What the sampler finds under its hardening is what it finds as root.
-mkdir -p /run/systemd/system/anneal-sampler.service.d
-cat >/run/systemd/system/anneal-sampler.service.d/check.conf <<'TEXT'
+additions=/run/systemd/system/anneal-sampler.service.d
+mkdir -p $additions
+cat >$additions/check.conf <<'TEXT'
 [Service]
 Type=oneshot
 Restart=no
@@ -31,12 +32,23 @@ systemctl daemon-reload
 systemctl start anneal-sampler
 anneal-sampler check | diff - /root/check.txt
 cat /root/check.txt
-rm -r /run/systemd/system/anneal-sampler.service.d
+rm $additions/check.conf
 systemctl daemon-reload
 
 "$here/loop.sh" by-unit "$here/sample_by_unit.sh"
 anneal stacks --service shop --format folded | grep 'main;night'
 anneal stacks --service shop --event off-cpu --format folded | grep -c 'schedule'
+
+# With the addition in docs/install.md, it counts calls.
+printf '[Service]\nAmbientCapabilities=CAP_SYS_ADMIN\nCapabilityBoundingSet=CAP_SYS_ADMIN\n' >$additions/calls.conf
+echo 'ANNEAL_SAMPLER_OPTIONS=--cgroup /shop.slice --interval 1 --heartbeat 1' >>/etc/anneal/sampler.env
+anneal work by-unit --function night --max-cost 5
+systemctl daemon-reload
+systemctl start anneal-sampler
+systemd-run --unit=shop --slice=shop --uid=nobody sh -c 'while /home/nobody/shop night 9000000; do sleep 0.1; done >/dev/null'
+readings=(runuser -u anneal -- psql -At -h /var/lib/anneal/postgres postgres -c 'SELECT work FROM work_periods WHERE work > 0')
+timeout 60 sh -c 'until "$@" | grep .; do sleep 1; done' sh "${readings[@]}"
+systemctl stop shop anneal-sampler
 
 runuser -u anneal -- anneal backup /tmp/backup --config /etc/anneal/server.conf
 dpkg -i /shared/packages/anneal_*.deb
