@@ -33,5 +33,7 @@ fi
 
 pivot_root . mnt
 umount --lazy /mnt
+# systemd hands credentials to a service by a mount that must spread. It cannot spread back to the host.
+[ $$ != 1 ] || mount --make-rshared /
 cd /root
 exec "$@"

@@ -1,9 +1,7 @@
 """Clean Debian systems to run commands in: copies of one debootstrap for each release."""
 
 import contextlib
-import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -101,13 +99,12 @@ class Machine:
             self.run("systemctl start basic.target")
             yield self
         finally:
-            if self.init:
-                os.kill(self.init, signal.SIGKILL)
-            else:
-                parent.kill()
+            parent.kill()
             parent.wait()
+            while "populated 1" in (self.cgroup / "cgroup.events").read_text():
+                time.sleep(0.1)
             self.init = None
-            run("find", self.cgroup, "-depth", "-type", "d", "-delete", check=False)
+            run("find", self.cgroup, "-depth", "-type", "d", "-delete")
 
     @staticmethod
     def _await_init(parent):

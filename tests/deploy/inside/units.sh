@@ -2,6 +2,7 @@
 # Follows docs/install.md on a booted machine that has the packages, and runs the loop through the units.
 set -euxo pipefail
 here=$(dirname "$0")
+cd /
 trap 'journalctl --no-pager -n 60 -u "anneal*"' ERR
 
 systemd-analyze verify anneal-server.service anneal-sampler.service
@@ -55,7 +56,7 @@ dpkg -i /shared/packages/anneal_*.deb
 systemctl is-active anneal-server
 systemctl kill --signal=KILL anneal-server
 systemctl restart anneal-server
-anneal pull by-unit -o /tmp/profile
+anneal pull by-unit --format gcc12 -o /tmp/profile
 systemctl stop anneal-server
 [[ $(systemctl show --value -p Result anneal-server) == success ]]
 
