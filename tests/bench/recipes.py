@@ -14,6 +14,7 @@ WITH_PROBES = [*FOR_PROFILING, "-fpseudo-probe-for-profiling"]
 WITH_PROFILE = ["-mllvm", "-inline-enable-cost-benefit-analysis"]
 WITH_PROFILE_AT_LINK = ["-Wl,-mllvm,-inline-enable-cost-benefit-analysis"]
 BOLT = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold", "-update-debug-sections"]
+SKIP_COMPUTED_GOTO = "-skip-funcs=luaV_execute.*"  # BOLT 19 cannot move the labels of one in a PIE
 
 
 def with_thin_lto(program: Program) -> Program:
@@ -55,6 +56,6 @@ def with_bolt(built: Build, order: int) -> Path:
     profile = convert(record(binary, built.program.training, samples=SAMPLES // 2), binary, "bolt")
 
     def rewrite(directory: Path) -> None:
-        run("llvm-bolt-19", binary, "--pa", "-p", profile, *BOLT, "-o", directory / binary.name)
+        run("llvm-bolt-19", binary, "--pa", "-p", profile, *BOLT, SKIP_COMPUTED_GOTO, "-o", directory / binary.name)
 
     return cached(f"bolted/{digest(binary, profile, BOLT)}", rewrite) / binary.name
