@@ -1,5 +1,6 @@
 /* A pprof file for `go build -pgo`. Go reads nothing from it but weighted calls: the caller, how many lines into the
- * caller the call is, and the callee. So each sample here is one call, as a stack of two frames. */
+ * caller the call is, and the callee. So each sample here is one call, as a stack of two frames. As in Go's own
+ * profiles, it weighs the time in the callee's own code: that gains more than weighing how often it is made. */
 #include <pprof.pb-c.h>
 
 #include "pgo/name_table.h"
@@ -13,6 +14,7 @@ enum { START_LINE = 1 };
 enum { TEXT_NONE, TEXT_SAMPLES, TEXT_COUNT, FIXED_TEXTS };
 
 typedef struct {
+    const Profile *profile;
     Arena *arena;
     const NameTable *names;
     GPtrArray *samples, *locations;
@@ -52,13 +54,22 @@ static void add_call(Writer *writer, const ProfileScope *caller, Location at, co
     sample->value[0] = (int64_t)weight;
 }
 
+/* A call's share of the time in its callee's own code. */
+static uint64_t time_of_call(const Writer *writer, const ProfileCall *call)
+{
+    const ProfileScope *callee = g_tree_lookup(writer->profile->functions, call->callee);
+    return callee ? saturating_scale(scope_own_total(callee),
+                                     (double)call->count / (double)MAX(MAX(callee->head, call->count), 1))
+                  : 0;
+}
+
 /* Inlined calls count too, or the next build would not inline them. */
 static void add_calls(const ProfileScope *scope, void *writer)
 {
     EACH_ITEM (const ProfileCall, call, scope->calls)
-        add_call(writer, scope, call->at, call->callee, call->count);
+        add_call(writer, scope, call->at, call->callee, time_of_call(writer, call));
     EACH_INLINED (child, scope)
-        add_call(writer, scope, child->at, child->function, scope_entry_count(child));
+        add_call(writer, scope, child->at, child->function, scope_own_total(child));
 }
 
 static void add_functions(Writer *writer, Pprof__Profile *message)
@@ -86,7 +97,7 @@ GBytes *write_go(const Profile *profile, G_GNUC_UNUSED unsigned variant)
     g_autoptr(NameTable) names = name_table_new(profile, false);
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
-    Writer writer = {arena, names, samples, locations};
+    Writer writer = {profile, arena, names, samples, locations};
     Pprof__Profile message = PPROF__PROFILE__INIT;
     add_functions(&writer, &message);
     profile_each_scope(profile, add_calls, &writer);

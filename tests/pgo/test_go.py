@@ -1,6 +1,7 @@
 """`go build -pgo` inlines and devirtualizes by our profile of a stripped binary."""
 
 import os
+import re
 import shutil
 import unittest
 
@@ -35,10 +36,11 @@ class GoTest(ConversionTest):
         counts = self.write("counts", counts_text(traces))
 
         profile = self.convert(counts, stripped, "go")
-        calls = sum(to == method for trace in traces for at, to in trace if at in pointer_calls)
-        self.assertIn(
-            f"main.serve\nmain.(*shifter).hash\n4 {calls}\n", self.go("tool", "preprofile", "-i", profile).stdout
-        )
+        ran = [(start, end) for trace in traces for (_, start), (end, _) in zip(trace, trace[1:])]
+        method_end = min(entry for entry in Walker(binary, r".*").entries.values() if entry > method)
+        time = sum(walker.instructions[end][2] - start for start, end in ran if method <= start < method_end)
+        edges = self.go("tool", "preprofile", "-i", profile).stdout
+        self.assertEqual(int(re.search(r"main.serve\nmain.\(\*shifter\).hash\n4 (\d+)", edges)[1]), time)
         self.assertEqual(self.convert(counts, binary, "go").read_bytes(), profile.read_bytes())
         for decision in "inlining call to route", "PGO devirtualizing interface call h.hash to (*shifter).hash":
             self.assertIn(decision, self.decisions(profile))
