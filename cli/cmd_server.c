@@ -1,4 +1,5 @@
 #include <glib-unix.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
@@ -37,6 +38,16 @@ static bool serve(const ServerSettings *settings, GError **error)
     return true;
 }
 
+/* Each batch takes and frees some megabytes. Given back to the kernel every time, they would cost more in page faults
+ * than decoding does. */
+static void reuse_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_TOP_PAD, 16 << 20);
+    mallopt(M_ARENA_MAX, 2 * (int)g_get_num_processors());
+}
+
 bool cmd_server(int argc, char **argv, GError **error)
 {
     static const CommandHelp help = {
@@ -47,6 +58,7 @@ bool cmd_server(int argc, char **argv, GError **error)
         return false;
 
     signal(SIGPIPE, SIG_IGN);
+    reuse_freed_memory();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

@@ -34,7 +34,7 @@ CREATE TABLE arrivals (
     blob        text COLLATE "C" NOT NULL,
     received_at timestamptz NOT NULL DEFAULT now(),
     summary     jsonb NOT NULL
-);
+) WITH (toast_tuple_target = 8160); -- a row lives for a second, so compressing it would be wasted
 
 CREATE TABLE build_hours (
     build_id    text COLLATE "C" NOT NULL,
@@ -101,6 +101,20 @@ INSERT INTO horizons SELECT unnest(enum_range(NULL::tier));
 CREATE FUNCTION horizon(tier) RETURNS bigint STABLE LANGUAGE sql AS $$
     SELECT kept_since FROM horizons WHERE tier = $1
 $$;
+
+-- Null if the batch is too old to keep, and false if it has been added before. taken is 0 if it has no time.
+CREATE FUNCTION add_batch(id uuid, taken bigint, blob text, summary jsonb) RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    IF taken > 0 AND EXISTS (SELECT FROM horizons WHERE tier = 'days' AND kept_since > taken) THEN
+        RETURN NULL;
+    END IF;
+    INSERT INTO batch_ids VALUES (taken / 86400, id) ON CONFLICT DO NOTHING;
+    IF FOUND THEN
+        INSERT INTO arrivals (blob, summary) VALUES (blob, summary);
+    END IF;
+    RETURN FOUND;
+END $$;
 
 CREATE FUNCTION unix_now() RETURNS bigint STABLE LANGUAGE sql AS $$ SELECT floor(date_part('epoch', now()))::bigint $$;
 
@@ -368,6 +382,18 @@ CREATE TABLE version_files (
     PRIMARY KEY (version_id, format)
 );
 CREATE INDEX ON version_files (digest);
+
+-- Changes whenever a pull of the name could get another version. It runs so often that its plan is kept, and so it
+-- must go by the indexes even if the tables were empty when that was made.
+CREATE FUNCTION state_of_name(text) RETURNS bigint STABLE LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (SELECT hash_record_extended((n.id, n.owner_id,
+        (SELECT bit_xor(hash_record_extended((id, latest, pinned), 0)) FROM lines WHERE name_id = n.id),
+        (SELECT bit_xor(hash_record_extended(
+             (id, release, ARRAY(SELECT folder FROM debug_sets WHERE build_id = b.build_id)), 0))
+         FROM builds b WHERE name_id = n.id)), 0) FROM names n WHERE name = $1);
+END $$;
 
 -- Jobs -----------------------------------------------------------------------------------------------------------
 

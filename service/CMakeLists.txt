@@ -5,6 +5,7 @@ anneal_layer(service
     SOURCES
         access.c
         admin.c
+        background.c
         day_weights.c
         debug_store.c
         draft.c
@@ -52,6 +53,7 @@ anneal_layer(service
         stacks/events.c
         stacks/flat.c
         stacks/naming.c
+        stacks/path_index.c
         stacks/query.c
         stacks/selection.c
         stacks/stack_sum.c

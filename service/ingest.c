@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "service/background.h"
 #include "service/history/piece_store.h"
 #include "service/history/roll_up.h"
 #include "service/stacks/events.h"
@@ -139,7 +140,7 @@ static json_t *summarize(const Batch *batch, GBytes *encoded)
 
 static json_t *check_and_summarize(GBytes *encoded, GError **error)
 {
-    g_autoptr(Batch) batch = batch_decode(encoded, error);
+    g_autoptr(Batch) batch = batch_decode_as_trees(encoded, error);
     if (!batch)
         return NULL;
     if (!is_plausible(batch)) {
@@ -154,8 +155,13 @@ static json_t *check_and_summarize(GBytes *encoded, GError **error)
 static bool store(Service *service, GBytes *encoded, const json_t *summary, bool *is_new, GError **error)
 {
     g_autofree char *key = piece_store_put(service, TIER_BATCHES, json_int(summary, "taken"), encoded, error);
+    if (!key)
+        return false;
     BatchOutcome outcome;
-    if (!key || !batches_add(service->db, key, summary, &outcome, error))
+    intake_await_turn(&service->intake, TURN_COMMITTING);
+    bool is_known = batches_add(service->db, key, summary, &outcome, error);
+    intake_end_turn(&service->intake, TURN_COMMITTING);
+    if (!is_known)
         return false;
     *is_new = outcome == BATCH_ADDED;
     if (!*is_new)
@@ -170,9 +176,10 @@ bool ingest_batch(Service *service, GBytes *encoded, bool *is_new, GError **erro
     Intake *intake = &service->intake;
     if (!intake_admit(intake, error))
         return false;
-    intake_await_turn(intake);
+    background_enter(BACKGROUND_YIELDING);
+    intake_await_turn(intake, TURN_DECODING);
     g_autoptr(json_t) summary = check_and_summarize(encoded, error);
-    intake_end_turn(intake);
+    intake_end_turn(intake, TURN_DECODING);
     const json_t *notices = json_object_get(summary, "notices");
     bool ok = summary && (!notices || notices_add(service->db, json_text(summary, "host"), notices, error)) &&
               store(service, encoded, summary, is_new, error);

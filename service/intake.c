@@ -6,6 +6,7 @@
 
 enum {
     MAX_ADMITTED_PER_CORE = 128,
+    MAX_COMMITTING = 8,
     /* Merging is behind once this many batches have waited this long for their first roll-up. */
     OVERDUE_BATCHES = 1000,
     OVERDUE_S = 120,
@@ -37,20 +38,20 @@ void intake_leave(Intake *intake)
     intake->admitted--;
 }
 
-void intake_await_turn(Intake *intake)
+void intake_await_turn(Intake *intake, Turn turn)
 {
-    unsigned cores = g_get_num_processors();
+    unsigned most = turn == TURN_DECODING ? g_get_num_processors() : MAX_COMMITTING;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intake->lock);
-    while (intake->decoding >= cores)
-        g_cond_wait(&intake->turn_ended, &intake->lock);
-    intake->decoding++;
+    while (intake->turns[turn] >= most)
+        g_cond_wait(&intake->turn_ended[turn], &intake->lock);
+    intake->turns[turn]++;
 }
 
-void intake_end_turn(Intake *intake)
+void intake_end_turn(Intake *intake, Turn turn)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intake->lock);
-    intake->decoding--;
-    g_cond_signal(&intake->turn_ended);
+    intake->turns[turn]--;
+    g_cond_signal(&intake->turn_ended[turn]);
 }
 
 bool intake_watch_load(Service *service, GError **error)

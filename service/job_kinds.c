@@ -42,7 +42,7 @@ static bool remove_garbage(Service *service, const char *subject G_GNUC_UNUSED, 
 const JobKind job_kinds[] = {
     {JOB_REFRESH, JOBS_MAIN_QUEUE, publish_refresh, 0},
     {JOB_ROLL_UP_SERVICE, JOBS_MAIN_QUEUE, roll_up_service, 0},
-    {JOB_ROLL_UP_HOSTS, JOBS_MAIN_QUEUE, roll_up_hosts, 0},
+    {JOB_ROLL_UP_HOSTS, JOBS_HOSTS_QUEUE, roll_up_hosts, 0},
     {JOB_EXPIRE, JOBS_CHORES_QUEUE, expiry_run, EXPIRY_PERIOD_S},
     {JOB_INDEX, JOBS_INDEX_QUEUE, indexing_run_job, 0},
     {"find-garbage", JOBS_CHORES_QUEUE, find_garbage, 12 * HOUR_S},

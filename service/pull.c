@@ -210,6 +210,28 @@ static char *cache_key(const Caller *caller, const PullQuery *query)
     return g_string_free(key, FALSE);
 }
 
+/* Looking up takes a dozen queries, and finding that nothing has changed takes one. */
+static bool look_up_if_changed(Service *service, const Caller *caller, const PullQuery *query, const char *key,
+                               Pulled *pulled, GError **error)
+{
+    if (query->build_id || !g_utf8_validate(query->name, -1, NULL))
+        return look_up(service, caller, query, pulled, error);
+    int64_t state;
+    if (!lines_state(service->db, query->name, &state, error))
+        return false;
+    g_autofree char *lasting_key = g_strdup_printf("%" G_GINT64_FORMAT " %s", state, key);
+    RecentTicket ticket;
+    if (recent_get(service->pulls_by_state, lasting_key, pulled, sizeof *pulled, &ticket))
+        return true;
+    int64_t state_after;
+    if (!look_up(service, caller, query, pulled, error) || !lines_state(service->db, query->name, &state_after, error))
+        return false;
+    /* A state can come back, as when a pin is undone. */
+    if (state_after == state)
+        recent_put(service->pulls_by_state, lasting_key, pulled, sizeof *pulled, ticket);
+    return true;
+}
+
 bool pull_latest(Service *service, const Caller *caller, const PullQuery *query, Pulled *pulled, GError **error)
 {
     if (query->fresh) {
@@ -221,7 +243,7 @@ bool pull_latest(Service *service, const Caller *caller, const PullQuery *query,
     RecentTicket ticket;
     if (recent_get(service->pulls, key, pulled, sizeof *pulled, &ticket))
         return true;
-    if (!look_up(service, caller, query, pulled, error))
+    if (!look_up_if_changed(service, caller, query, key, pulled, error))
         return false;
     recent_put(service->pulls, key, pulled, sizeof *pulled, ticket);
     return true;

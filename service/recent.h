@@ -10,6 +10,8 @@ typedef struct Recent Recent;
 
 /* is_shared: other replicas may hold the same answers. */
 Recent *recent_new(bool is_shared);
+/* For answers whose keys hold all that they depend on. They are dropped only to free their memory. */
+Recent *recent_new_lasting(void);
 void recent_free(Recent *recent);
 
 /* Ties a miss to the put that follows it, so that an answer found before a clear is not kept after it. */

@@ -25,7 +25,7 @@ struct Service {
 
     IndexCache *indexes;
     Roster *roster;
-    Recent *pulls, *probes;
+    Recent *pulls, *pulls_by_state, *probes;
     GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
     GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */
     atomic_bool draining, stopping;

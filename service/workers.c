@@ -1,16 +1,16 @@
 #include "service/workers.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/log.h"
+#include "service/background.h"
 #include "service/fetch.h"
 #include "service/ingest.h"
 #include "service/job_kinds.h"
 #include "service/replica.h"
 #include "service/state.h"
 
-enum { WORKERS_PER_UPSTREAM = 2, MAX_MAIN_WORKERS = 8, CHORE_WORKERS = 2, BACKGROUND_NICENESS = 10 };
+enum { WORKERS_PER_UPSTREAM = 2, MAX_MAIN_WORKERS = 8, CHORE_WORKERS = 2 };
 
 typedef struct {
     Service *service;
@@ -97,9 +97,8 @@ static void *work(void *data)
 {
     Worker *worker = data;
     Workers *workers = worker->service->workers;
-    /* Acknowledgements and pulls go first. Linux applies this to the calling thread alone. */
     if (!worker->upstream && strcmp(worker->queue, JOBS_INDEX_QUEUE) != 0)
-        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
+        background_enter(strcmp(worker->queue, JOBS_HOSTS_QUEUE) == 0 ? BACKGROUND_LAST : BACKGROUND_NEXT);
     for (uint64_t seen = 0; !worker->service->stopping;)
         if (!work_once(worker))
             rest(workers, &seen);
@@ -150,6 +149,7 @@ static void start_jobs(Service *service)
 {
     Workers *workers = service->workers;
     add_workers(service, JOBS_MAIN_QUEUE, NULL, CLAMP(g_get_num_processors(), 2, MAX_MAIN_WORKERS));
+    add_workers(service, JOBS_HOSTS_QUEUE, NULL, MIN(g_get_num_processors(), MAX_MAIN_WORKERS));
     add_workers(service, JOBS_INDEX_QUEUE, NULL, INDEXERS_AT_ONCE);
     add_workers(service, JOBS_CHORES_QUEUE, NULL, CHORE_WORKERS);
     for (guint i = 0; i < service->config.upstreams->len; i++) {

@@ -10,15 +10,10 @@
 bool batches_add(Db *db, const char *blob, const json_t *summary, BatchOutcome *outcome, GError **error)
 {
     g_autofree char *text = json_dumps(summary, JSON_COMPACT);
-    g_autoptr(PGresult) rows = sql_query(db,
-        "WITH age AS (SELECT $3::bigint = 0 OR $3 >= horizon('days') AS is_kept),"
-        " fresh AS (INSERT INTO batch_ids SELECT $3 / 86400, $2 FROM age WHERE is_kept"
-        "           ON CONFLICT DO NOTHING RETURNING id),"
-        " added AS (INSERT INTO arrivals (blob, summary) SELECT $1, $4 FROM fresh)"
-        " SELECT is_kept, EXISTS (TABLE fresh) FROM age",
-        SQL_ARGS(blob, json_text(summary, "id"), SQL_INT(json_int(summary, "taken")), text), error);
+    g_autoptr(PGresult) rows = sql_query(db, "SELECT add_batch($1, $2, $3, $4)",
+        SQL_ARGS(json_text(summary, "id"), SQL_INT(json_int(summary, "taken")), blob, text), error);
     if (rows)
-        *outcome = !sql_bool(rows, 0, 0) ? BATCH_TOO_OLD : sql_bool(rows, 0, 1) ? BATCH_ADDED : BATCH_DUPLICATE;
+        *outcome = !sql_text(rows, 0, 0) ? BATCH_TOO_OLD : sql_bool(rows, 0, 0) ? BATCH_ADDED : BATCH_DUPLICATE;
     return rows != NULL;
 }
 

@@ -10,6 +10,7 @@
 /* Each queue has workers of its own, so that slow work delays only its like. Every upstream is a queue too. */
 #define JOBS_MAIN_QUEUE ""
 #define JOBS_INDEX_QUEUE "index"
+#define JOBS_HOSTS_QUEUE "hosts" /* roll-ups by host, which can wait for an idle core */
 #define JOBS_CHORES_QUEUE "chores"
 
 #define JOB_REFRESH "refresh"             /* subject: a name */

@@ -4,8 +4,8 @@
 #include "storage/piece_rows.h"
 
 /* These bound a step's time and memory. A period whose roll-up has outgrown its limit gets another. */
-#define MAX_SOURCES "250"
-#define MAX_SOURCE_BYTES "32000000"
+#define MAX_SOURCES "1000"
+#define MAX_SOURCE_BYTES "100000000"
 #define MAX_GROWING_BYTES "8000000"
 
 static const Tier sources_of[TIERS] = {
@@ -115,7 +115,7 @@ bool roll_ups_enqueue_due(Db *db, GError **error)
         "  AND at < service_roll_up_due(tier) ORDER BY 1) due",
         SQL_NO_ARGS, error) &&
            sql_run(db,
-        "SELECT enqueue_job('', '" JOB_ROLL_UP_HOSTS "', shard::text, now()) FROM ("
+        "SELECT enqueue_job('" JOBS_HOSTS_QUEUE "', '" JOB_ROLL_UP_HOSTS "', shard::text, now()) FROM ("
         "  SELECT DISTINCT shard FROM generate_series(0, 63) shard, unnest('{batches,host-hours}'::tier[]) source,"
         "  LATERAL (SELECT FROM pieces WHERE tier = source AND " WAITS_BY_HOST " AND hashtext(host) & 63 = shard"
         "           AND at < (SELECT host_roll_up_due(source, shard)) ORDER BY at LIMIT 1) oldest ORDER BY 1) due",

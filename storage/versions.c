@@ -57,6 +57,11 @@ Line *lines_ensure(Db *db, const Name *name, const char *flavor, const char *sel
     return line;
 }
 
+bool lines_state(Db *db, const char *name, int64_t *state, GError **error)
+{
+    return sql_query_int(db, "SELECT state_of_name($1)", SQL_ARGS(name), state, error);
+}
+
 bool lines_note_pull(Db *db, const Line *line, GError **error)
 {
     return sql_run(db, "UPDATE lines SET pulled_at = now() WHERE id = $1 AND pulled_at < now() - interval '1 day'",

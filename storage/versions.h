@@ -22,6 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Line, line_free)
 bool lines_find(Db *db, const Name *name, const char *flavor, const char *selector, Line **line, GError **error);
 /* Finds or adds one. */
 Line *lines_ensure(Db *db, const Name *name, const char *flavor, const char *selector, GError **error);
+/* A hash of all that decides which version a pull of that name gets. */
+bool lines_state(Db *db, const char *name, int64_t *state, GError **error);
 bool lines_note_pull(Db *db, const Line *line, GError **error);
 bool lines_note_considered(Db *db, const Line *line, const char *digest, GError **error);
 /* A GPtrArray of Line: those that select everything, and others until they are idle. */

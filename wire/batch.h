@@ -96,6 +96,8 @@ void batch_scale_traces(Batch *batch, double traced_ns);
 GBytes *batch_encode(const Batch *batch);
 /* Decodes exactly one batch, checking every limit and invariant stated here. */
 Batch *batch_decode(GBytes *bytes, GError **error);
+/* The same, for a reader that adds stacks up: they stay in EventStacks.calls, sharing their callers as on the wire. */
+Batch *batch_decode_as_trees(GBytes *bytes, GError **error);
 
 /* Refuses, by its header alone, a batch that would cost a server far more to read than it cost to send. */
 bool batch_check_packing(GBytes *bytes, GError **error);

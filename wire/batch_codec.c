@@ -174,7 +174,7 @@ static bool read_host_facts(Batch *batch, const Pb__Batch *message, GError **err
     return read_text(&batch->cpu_model, message->cpu_model, error);
 }
 
-static bool read_batch(Batch *batch, GBytes *bytes, GError **error)
+static bool read_batch(Batch *batch, GBytes *bytes, bool as_trees, GError **error)
 {
     if (!check_limit("bytes", g_bytes_get_size(bytes), BATCH_MAX_BYTES, error))
         return false;
@@ -182,20 +182,30 @@ static bool read_batch(Batch *batch, GBytes *bytes, GError **error)
     const Pb__Batch *message = frame_unpack(bytes, &pb__batch__descriptor, BATCH_MAX_UNPACKED_BYTES, arena, error);
     return message && read_header(batch, message, error) && read_labels(batch, message, error) &&
            read_samples(batch, message, error) && read_host_facts(batch, message, error) &&
-           stacks_read_message(batch->stacks, message->stacks, error);
+           (as_trees ? stacks_read_trees : stacks_read_message)(batch->stacks, message->stacks, error);
 }
 
-Batch *batch_decode(GBytes *bytes, GError **error)
+static Batch *decode(GBytes *bytes, bool as_trees, GError **error)
 {
     g_autoptr(Batch) batch = batch_new();
     g_autoptr(GError) cause = NULL;
-    if (read_batch(batch, bytes, &cause))
+    if (read_batch(batch, bytes, as_trees, &cause))
         return g_steal_pointer(&batch);
     const char *remedy = cause->code == ANNEAL_ERROR_TOO_LARGE ? "sample in shorter windows (anneal-sampler --interval)"
                                                                : "use the batch exactly as anneal-sampler wrote it";
     error_set(error, cause->code, error_remedy(cause) ? error_remedy(cause) : remedy, "the batch was refused: %s",
               cause->message);
     return NULL;
+}
+
+Batch *batch_decode(GBytes *bytes, GError **error)
+{
+    return decode(bytes, false, error);
+}
+
+Batch *batch_decode_as_trees(GBytes *bytes, GError **error)
+{
+    return decode(bytes, true, error);
 }
 
 bool batch_check_packing(GBytes *bytes, GError **error)

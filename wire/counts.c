@@ -42,28 +42,36 @@ static uint64_t weigh(uint64_t count, double weight)
     return product >= 0x1p64 ? UINT64_MAX : product >= 1 ? (uint64_t)product : 0;
 }
 
+/* Puts rows, none of which the table has, in their places. It works from the end, so each old row moves once. */
+static void table_insert_sorted(Table *table, const CountRow *rows, size_t length)
+{
+    size_t old = table->sorted->len;
+    CountRow *own = (CountRow *)g_array_set_size(table->sorted, old + length)->data;
+    for (; length > 0; length--) {
+        for (; old > 0 && row_compare(&own[old - 1], &rows[length - 1]) > 0; old--)
+            own[old - 1 + length] = own[old - 1];
+        own[old - 1 + length] = rows[length - 1];
+    }
+}
+
 static void table_merge_sorted(Table *table, const CountRow *rows, size_t length, double weight)
 {
-    const CountRow *own = (const CountRow *)table->sorted->data;
-    size_t own_length = table->sorted->len, next_own = 0, made = 0;
-    GArray *merged = g_array_sized_new(FALSE, FALSE, sizeof(CountRow), own_length + length);
-    g_array_set_size(merged, own_length + length);
-    CountRow *out = (CountRow *)merged->data;
-
+    CountRow *own = (CountRow *)table->sorted->data;
+    size_t own_length = table->sorted->len, next_own = 0, new_length = 0;
+    g_autofree CountRow *new_rows = g_new(CountRow, length);
     for (size_t i = 0; i < length; i++) {
         CountRow row = rows[i];
         row.count = weigh(row.count, weight);
-        while (next_own < own_length && row_compare(&own[next_own], &row) < 0)
-            out[made++] = own[next_own++];
-        if (next_own < own_length && row_equal(&own[next_own], &row))
-            row_absorb(&row, &own[next_own++]);
-        if (row.count)
-            out[made++] = row;
+        while (next_own < own_length && own[next_own].from < row.from)
+            next_own++;
+        while (next_own < own_length && own[next_own].from == row.from && own[next_own].to < row.to)
+            next_own++;
+        if (next_own < own_length && own[next_own].from == row.from && own[next_own].to == row.to)
+            row_absorb(&own[next_own++], &row);
+        else if (row.count)
+            new_rows[new_length++] = row;
     }
-    while (next_own < own_length)
-        out[made++] = own[next_own++];
-    g_array_unref(table->sorted);
-    table->sorted = g_array_set_size(merged, made);
+    table_insert_sorted(table, new_rows, new_length);
 }
 
 static void table_settle(Table *table)
@@ -115,6 +123,11 @@ void counts_add(Counts *counts, CountKind kind, CountRow row)
         row_absorb(known, &row);
     else
         g_hash_table_add(table->unsorted, g_memdup2(&row, sizeof row));
+}
+
+CountRow *counts_make_rows(Counts *counts, CountKind kind, size_t length)
+{
+    return (CountRow *)g_array_set_size(counts->tables[kind].sorted, length)->data;
 }
 
 void counts_merge(Counts *counts, Counts *other, double weight)

@@ -34,6 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counts, counts_free)
 
 /* Rows with the same ends are summed, saturating; memory follows the number of distinct rows. */
 void counts_add(Counts *counts, CountKind kind, CountRow row);
+/* Room for all the rows of a kind that has none yet. The caller fills it as counts_rows describes. */
+CountRow *counts_make_rows(Counts *counts, CountKind kind, size_t length);
 /* Adds every row of other, with its count multiplied by weight. A weight of 1 is exact. */
 void counts_merge(Counts *counts, Counts *other, double weight);
 /* Multiplies the counts of one kind. Here and in a merge, a row that rounds to 0 is dropped. */

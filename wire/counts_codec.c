@@ -119,15 +119,15 @@ static bool columns_differ(CountKind kind, GError **error)
     return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its %s columns differ in length", kind_names[kind]);
 }
 
-/* Adds the row of that index, whose count is in units of scale, and keeps it in *last. */
-static inline bool add_row(Counts *counts, CountKind kind, size_t index, CountRow row, uint64_t scale, CountRow *last,
-                           GError **error)
+/* Sets the row of that index, whose count is in units of scale. */
+static inline bool set_row(CountRow *rows, CountKind kind, size_t index, CountRow row, uint64_t scale, GError **error)
 {
+    const CountRow *last = &rows[index - (index > 0)];
     bool in_order = index == 0 || row.from > last->from || (row.from == last->from && row.to > last->to);
     if (!in_order || !g_uint64_checked_mul(&row.count, row.count, scale) || row.count == 0 ||
         (kind == COUNT_RANGE && !range_is_possible(&row)))
         return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its %s %zu is impossible", kind_names[kind], index);
-    counts_add(counts, kind, *last = row);
+    rows[index] = row;
     return true;
 }
 
@@ -139,12 +139,12 @@ static bool add_rows(Counts *counts, CountKind kind, const Pb__Rows *message, GE
     if (message->n_from_step != length || message->n_to_offset != lengths || message->n_to_length != lengths)
         return columns_differ(kind, error);
 
-    CountRow last = {0};
+    CountRow *rows = counts_make_rows(counts, kind, length);
     for (size_t i = 0; i < length; i++) {
-        CountRow row = {.from = last.from + message->from_step[i], .count = message->count[i]};
+        CountRow row = {.from = (i ? rows[i - 1].from : 0) + message->from_step[i], .count = message->count[i]};
         row.to = row.from + (kind == COUNT_RANGE ? message->to_offset[i] : 0);
         row.to_length = kind == COUNT_RANGE ? message->to_length[i] : 0;
-        if (!add_row(counts, kind, i, row, message->scale, &last, error))
+        if (!set_row(rows, kind, i, row, message->scale, error))
             return false;
     }
     return true;
@@ -161,7 +161,7 @@ static bool add_branches(Counts *counts, const Pb__Branches *message, const Pb__
         return columns_differ(COUNT_BRANCH, error);
 
     g_autofree CountRow *anchors = anchors_new(ranges, &anchor_count);
-    CountRow last = {0};
+    CountRow *rows = counts_make_rows(counts, COUNT_BRANCH, length);
     for (size_t i = 0; i < length; i++) {
         source += message->source_step[i];
         size_t target = source + message->target_step[i];
@@ -169,7 +169,7 @@ static bool add_branches(Counts *counts, const Pb__Branches *message, const Pb__
             return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "its branch %zu names a range that it lacks", i);
         CountRow row = {anchors[source].to + message->from_offset[i], anchors[target].from + message->to_offset[i],
                         anchors[source].count + message->count_offset[i], 0};
-        if (!add_row(counts, COUNT_BRANCH, i, row, message->scale, &last, error))
+        if (!set_row(rows, COUNT_BRANCH, i, row, message->scale, error))
             return false;
     }
     return true;

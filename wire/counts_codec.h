@@ -7,5 +7,5 @@
 #include "wire/frame.h"
 
 Pb__Counts *counts_to_message(Counts *counts, Arena *arena);
-/* Adds the message's rows to counts. A NULL message has none. */
+/* Gives empty counts the message's rows. A NULL message has none. */
 bool counts_add_message(Counts *counts, const Pb__Counts *message, GError **error);

@@ -2,14 +2,16 @@
 
 #include <zstd.h>
 
+#include "wire/columns.h"
+
 enum {
     COMPRESSION_LEVEL = 3,
     /* Each zstd block has its own entropy code, and a message's columns differ, so small blocks compress better. */
     BLOCKS = 64,
     LEAST_BLOCK_BYTES = 2048,
     BLOCK_OVERHEAD = 8,
-    /* A one-byte varint unpacks to eight; no message of ours grows more, but for its few structs. */
-    UNPACKED_GROWTH = 8,
+    /* A one-byte varint is copied, and unpacks to eight; no message of ours grows more, but for its few structs. */
+    UNPACKED_GROWTH = 9,
     GROWTH_AT_LIMIT = 2,
     STRUCT_ALLOWANCE = 32 << 20,
     ALLOCATION_OVERHEAD = 32,
@@ -100,7 +102,8 @@ static void *budget_allocate(void *data, size_t size)
     if (budget->exceeded)
         return NULL;
     budget->left -= size + ALLOCATION_OVERHEAD;
-    return arena_array(budget->arena, size, 1);
+    g_ptr_array_add(budget->arena, g_malloc(MAX(size, 1)));
+    return budget->arena->pdata[budget->arena->len - 1];
 }
 
 static void leave_to_arena(G_GNUC_UNUSED void *data, G_GNUC_UNUSED void *memory)
@@ -115,7 +118,9 @@ void *frame_unpack(GBytes *frame, const ProtobufCMessageDescriptor *type, size_t
         return NULL;
     Budget budget = {arena, MIN(size * UNPACKED_GROWTH, limit * GROWTH_AT_LIMIT) + STRUCT_ALLOWANCE, false};
     ProtobufCAllocator allocator = {budget_allocate, leave_to_arena, &budget};
-    void *message = protobuf_c_message_unpack(type, &allocator, size, packed);
+    void *message = protobuf_c_message_unpack(columns_view_of(type), &allocator, size, packed);
+    if (message && !columns_decode(message, type, &allocator))
+        message = NULL;
     if (budget.exceeded)
         error_set(error, ANNEAL_ERROR_TOO_LARGE, NULL, "it has too many parts for its size");
     else if (!message)

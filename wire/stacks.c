@@ -4,6 +4,8 @@
 
 #include "wire/batch.h"
 
+enum { FRAMES_PER_BLOCK = 128, NAMES_BLOCK_BYTES = 1024 };
+
 const char *stack_end_name(StackEnd end)
 {
     static const char *const names[STACK_ENDS] = {
@@ -61,12 +63,6 @@ static gboolean frame_equal(gconstpointer left, gconstpointer right)
     return a->kind == b->kind && a->module == b->module && a->address == b->address && g_strcmp0(a->name, b->name) == 0;
 }
 
-static void frame_free(gpointer frame)
-{
-    g_free(((StackFrame *)frame)->name);
-    g_free(frame);
-}
-
 static void module_clear(gpointer module)
 {
     g_free(((StackModule *)module)->path);
@@ -78,6 +74,7 @@ static void event_stacks_free(gpointer data)
     g_free(event->event);
     g_array_unref(event->stacks);
     g_array_unref(event->frames);
+    g_clear_pointer(&event->calls, g_array_unref);
     g_array_unref(event->dropped);
     g_free(event);
 }
@@ -87,7 +84,9 @@ Stacks *stacks_new(void)
     Stacks *stacks = g_new0(Stacks, 1);
     stacks->modules = g_array_new(FALSE, FALSE, sizeof(StackModule));
     g_array_set_clear_func(stacks->modules, module_clear);
-    stacks->frames = g_ptr_array_new_with_free_func(frame_free);
+    stacks->frames = g_ptr_array_new();
+    stacks->frame_blocks = g_ptr_array_new_with_free_func(g_free);
+    stacks->names = g_string_chunk_new(NAMES_BLOCK_BYTES);
     stacks->events = g_ptr_array_new_with_free_func(event_stacks_free);
     stacks->module_numbers = g_hash_table_new_full(build_id_hash, build_id_equal, g_free, NULL);
     stacks->frame_numbers = g_hash_table_new(frame_hash, frame_equal);
@@ -102,6 +101,8 @@ void stacks_free(Stacks *stacks)
     g_hash_table_unref(stacks->frame_numbers);
     g_array_unref(stacks->modules);
     g_ptr_array_unref(stacks->frames);
+    g_ptr_array_unref(stacks->frame_blocks);
+    g_string_chunk_free(stacks->names);
     g_ptr_array_unref(stacks->events);
     g_free(stacks);
 }
@@ -118,20 +119,38 @@ uint32_t stacks_module(Stacks *stacks, const BuildId *id, const char *path)
     return stacks->modules->len - 1;
 }
 
+static uint32_t append_frame(Stacks *stacks, StackFrame frame)
+{
+    guint number = stacks->frames->len;
+    if (number % FRAMES_PER_BLOCK == 0)
+        g_ptr_array_add(stacks->frame_blocks, g_new(StackFrame, FRAMES_PER_BLOCK));
+    StackFrame *block = stacks->frame_blocks->pdata[number / FRAMES_PER_BLOCK];
+    block[number % FRAMES_PER_BLOCK] = frame;
+    g_ptr_array_add(stacks->frames, &block[number % FRAMES_PER_BLOCK]);
+    return number;
+}
+
 static uint32_t intern_frame(Stacks *stacks, StackFrame frame)
 {
-    gpointer number;
-    if (g_hash_table_lookup_extended(stacks->frame_numbers, &frame, NULL, &number))
-        return GPOINTER_TO_UINT(number);
-    StackFrame *copy = g_memdup2(&frame, sizeof frame);
-    copy->name = g_strdup(frame.name);
-    g_hash_table_insert(stacks->frame_numbers, copy, GUINT_TO_POINTER(stacks->frames->len));
-    g_ptr_array_add(stacks->frames, copy);
-    return stacks->frames->len - 1;
+    gpointer known;
+    if (g_hash_table_lookup_extended(stacks->frame_numbers, &frame, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+    frame.name = frame.name ? g_string_chunk_insert(stacks->names, frame.name) : NULL;
+    uint32_t number = append_frame(stacks, frame);
+    g_hash_table_insert(stacks->frame_numbers, stacks->frames->pdata[number], GUINT_TO_POINTER(number));
+    stacks->indexed_frames += stacks->indexed_frames == number;
+    return number;
+}
+
+uint32_t stacks_new_native_frame(Stacks *stacks, uint32_t module, uint64_t address)
+{
+    return append_frame(stacks, (StackFrame){.kind = FRAME_NATIVE, .module = module, .address = address});
 }
 
 uint32_t stacks_native_frame(Stacks *stacks, uint32_t module, uint64_t address)
 {
+    for (guint *next = &stacks->indexed_frames; *next < stacks->frames->len; ++*next)
+        g_hash_table_insert(stacks->frame_numbers, stacks->frames->pdata[*next], GUINT_TO_POINTER(*next));
     return intern_frame(stacks, (StackFrame){.kind = FRAME_NATIVE, .module = module, .address = address});
 }
 

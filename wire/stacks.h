@@ -69,11 +69,19 @@ typedef struct {
     uint64_t value; /* nanoseconds, or a counter's events, already scaled for the rate and for multiplexing */
 } Stack;
 
+/* A node of a tree of calls. Node 0 is the root, which has no frame, and a caller comes before its callees. */
+typedef struct {
+    uint32_t caller, frame;
+} StackCall;
+
 typedef struct {
     char *event;
     GArray *stacks;  /* Stack; equal ones may repeat */
     GArray *frames;  /* uint32_t: indexes into Stacks.frames */
     GArray *dropped; /* Tally of the samples that gave no stack */
+    /* StackCall, or NULL. batch_decode_as_trees fills it in place of frames, and a stack's first is then its leaf here.
+     */
+    GArray *calls;
 } EventStacks;
 
 /* Read the arrays freely, and add to them through the functions below. */
@@ -82,6 +90,9 @@ typedef struct {
     GPtrArray *frames; /* StackFrame, each once */
     GPtrArray *events; /* EventStacks, each event once */
     GHashTable *module_numbers, *frame_numbers;
+    GPtrArray *frame_blocks; /* own the frames */
+    GStringChunk *names;
+    guint indexed_frames; /* later native ones are not in frame_numbers yet */
 } Stacks;
 
 Stacks *stacks_new(void);
@@ -92,6 +103,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 uint32_t stacks_module(Stacks *stacks, const BuildId *id, const char *path);
 uint32_t stacks_native_frame(Stacks *stacks, uint32_t module, uint64_t address);
 uint32_t stacks_named_frame(Stacks *stacks, FrameKind kind, const char *name);
+/* The same, but quicker, for a frame that the caller knows to be new. */
+uint32_t stacks_new_native_frame(Stacks *stacks, uint32_t module, uint64_t address);
 /* Finds or adds. The result belongs to stacks. */
 EventStacks *stacks_event(Stacks *stacks, const char *name);
 

@@ -42,7 +42,7 @@ static Pb__EventStacks *event_to_message(const EventStacks *original, const uint
         uint32_t *frame = &g_array_index(renumbered, uint32_t, i);
         *frame = numbers[*frame];
     }
-    EventStacks *event = &(EventStacks){original->event, original->stacks, renumbered, original->dropped};
+    EventStacks *event = &(EventStacks){original->event, original->stacks, renumbered, original->dropped, NULL};
     g_autofree uint32_t *last_callees = last_callees_new(frame_count);
     Pb__EventStacks *message = arena_message(arena, &pb__event_stacks__descriptor);
     message->event = event->event;
@@ -158,13 +158,18 @@ static bool read_frames(Stacks *stacks, const Pb__Stacks *message, GError **erro
         return false;
     g_autofree uint64_t *addresses = g_new0(uint64_t, message->n_modules + 1);
     size_t native = 0, named = 0;
+    bool is_ascending = true; /* so far, which rules out repeats */
     for (size_t i = 0; i < message->n_kind; i++) {
         size_t number = SIZE_MAX;
         if (message->kind[i] == FRAME_NATIVE) {
             size_t module =
                 native < MIN(message->n_module, message->n_address_step) ? message->module[native] : SIZE_MAX;
-            if (module < message->n_modules)
-                number = stacks_native_frame(stacks, module, addresses[module] += message->address_step[native]);
+            if (module < message->n_modules) {
+                uint64_t before = addresses[module], address = addresses[module] += message->address_step[native];
+                size_t last_module = native ? message->module[native - 1] : 0;
+                is_ascending &= !native || module > last_module || (module == last_module && address > before);
+                number = (is_ascending ? stacks_new_native_frame : stacks_native_frame)(stacks, module, address);
+            }
             native++;
         } else if (message->kind[i] < FRAME_KINDS && named < message->n_name) {
             if (!check_text(message->name[named], error))
@@ -177,14 +182,18 @@ static bool read_frames(Stacks *stacks, const Pb__Stacks *message, GError **erro
     return true;
 }
 
-static bool read_stacks(EventStacks *event, const Pb__EventStacks *message, size_t frame_count, size_t room,
-                        GError **error)
+/* Fills the event's calls and stacks, and adds their depths to *total_depth. */
+static bool read_tree(EventStacks *event, const Pb__EventStacks *message, size_t frame_count, size_t *total_depth,
+                      GError **error)
 {
-    /* Filled from its end, where the root is. */
-    uint32_t frames[STACK_MAX_DEPTH];
+    event->calls = g_array_sized_new(FALSE, FALSE, sizeof(StackCall), message->n_frame_step + 1);
+    StackCall *calls = (StackCall *)g_array_set_size(event->calls, message->n_frame_step + 1)->data;
+    Stack *stacks = (Stack *)g_array_set_size(event->stacks, message->n_shared)->data;
     g_autofree uint32_t *last_callees = last_callees_new(frame_count);
+    uint32_t path[STACK_MAX_DEPTH + 1] = {0}; /* the last stack's calls, from the root */
     size_t depth = 0, next = 0;
     uint64_t total = 0;
+    calls[0] = (StackCall){0};
     for (size_t i = 0; i < message->n_shared; i++) {
         size_t shared = message->shared[i], added = message->added[i];
         if (shared > depth || added > MIN(STACK_MAX_DEPTH - shared, message->n_frame_step - next) ||
@@ -193,32 +202,32 @@ static bool read_stacks(EventStacks *event, const Pb__EventStacks *message, size
             return impossible(error, "stack", i);
         total += message->value[i];
         for (depth = shared; depth < shared + added; depth++) {
-            uint32_t *last = &last_callees[depth ? frames[STACK_MAX_DEPTH - depth] + 1 : 0];
+            uint32_t *last = &last_callees[depth ? calls[path[depth]].frame + 1 : 0];
             *last += message->frame_step[next++];
             if (*last >= frame_count)
                 return impossible(error, "stack", i);
-            frames[STACK_MAX_DEPTH - 1 - depth] = *last;
+            calls[next] = (StackCall){path[depth], *last};
+            path[depth + 1] = next;
         }
-        if (!check_limit("frames in its stacks", MAX_TOTAL_DEPTH - room + event->frames->len + depth, MAX_TOTAL_DEPTH,
-                         error))
-            return false;
-        event_stacks_add(event, frames + STACK_MAX_DEPTH - depth,
-                         (Stack){0, depth, message->end[i], message->samples[i], message->value[i]});
+        *total_depth += depth;
+        stacks[i] = (Stack){path[depth], depth, message->end[i], message->samples[i], message->value[i]};
     }
-    return true;
+    g_array_set_size(event->calls, next + 1);
+    return check_limit("frames in its stacks", *total_depth, MAX_TOTAL_DEPTH, error);
 }
 
-bool stacks_read_message(Stacks *stacks, const Pb__Stacks *message, GError **error)
+bool stacks_read_trees(Stacks *stacks, const Pb__Stacks *message, GError **error)
 {
     if (!message)
         return true;
     if (!read_modules(stacks, message, error) || !read_frames(stacks, message, error) ||
         !check_limit("events", message->n_events, STACKS_MAX_EVENTS, error))
         return false;
-    size_t room = MAX_TOTAL_DEPTH;
+    size_t total_depth = 0;
     for (size_t i = 0; i < message->n_events; i++) {
         const Pb__EventStacks *entry = message->events[i];
-        if (!check_text(entry->event, error))
+        if (!check_text(entry->event, error) ||
+            !check_limit("frames in its stacks", MAX(entry->n_frame_step, entry->n_shared), MAX_TOTAL_DEPTH, error))
             return false;
         EventStacks *event = stacks_event(stacks, entry->event);
         size_t length = entry->n_shared;
@@ -226,9 +235,31 @@ bool stacks_read_message(Stacks *stacks, const Pb__Stacks *message, GError **err
             entry->n_samples != length || entry->n_value != length)
             return impossible(error, "event", i);
         if (!read_tally(event->dropped, entry->dropped, entry->n_dropped, error) ||
-            !read_stacks(event, entry, stacks->frames->len, room, error))
+            !read_tree(event, entry, stacks->frames->len, &total_depth, error))
             return false;
-        room -= event->frames->len;
     }
+    return true;
+}
+
+/* Gives each stack its own frames, in place of the tree. */
+static void spell_out(EventStacks *event)
+{
+    g_autoptr(GArray) calls = g_steal_pointer(&event->calls);
+    for (guint i = 0; i < event->stacks->len; i++) {
+        Stack *stack = &g_array_index(event->stacks, Stack, i);
+        uint32_t call = stack->first;
+        stack->first = event->frames->len;
+        g_array_set_size(event->frames, stack->first + stack->depth);
+        for (uint32_t level = 0; level < stack->depth; level++, call = g_array_index(calls, StackCall, call).caller)
+            g_array_index(event->frames, uint32_t, stack->first + level) = g_array_index(calls, StackCall, call).frame;
+    }
+}
+
+bool stacks_read_message(Stacks *stacks, const Pb__Stacks *message, GError **error)
+{
+    if (!stacks_read_trees(stacks, message, error))
+        return false;
+    for (guint i = 0; i < stacks->events->len; i++)
+        spell_out(stacks->events->pdata[i]);
     return true;
 }

@@ -8,3 +8,5 @@
 Pb__Stacks *stacks_to_message(const Stacks *stacks, Arena *arena);
 /* Fills empty stacks. A NULL message has none. */
 bool stacks_read_message(Stacks *stacks, const Pb__Stacks *message, GError **error);
+/* The same, as batch_decode_as_trees describes. */
+bool stacks_read_trees(Stacks *stacks, const Pb__Stacks *message, GError **error);

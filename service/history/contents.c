@@ -78,7 +78,7 @@ static bool wants_event(const Wanted *wanted, const char *event)
 
 bool contents_add_batch(Contents *contents, GBytes *bytes, const Wanted *wanted)
 {
-    g_autoptr(Batch) batch = batch_decode(bytes, NULL);
+    g_autoptr(Batch) batch = batch_decode_as_trees(bytes, NULL);
     if (!batch)
         return false;
     for (guint i = 0; i < batch->binaries->len; i++) {

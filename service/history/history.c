@@ -12,6 +12,7 @@ enum {
     MOST_WAITING_BATCHES_READ = 16, /* by a reader that may lag */
     FEWEST_BYTES_FOR_A_THREAD = 2 << 20,
     MAX_THREADS = 4,
+    MAX_NODES = 1000000, /* beyond these, a selection's rarest paths are pruned, which keeps its memory flat */
 };
 
 typedef struct {
@@ -28,12 +29,6 @@ bool history_check_paths(uint64_t paths, GError **error)
                       "the selection has more than %d distinct call paths", HISTORY_MAX_PATHS);
 }
 
-static bool check_size(const Reader *reader, Contents *contents, GError **error)
-{
-    const char *event = reader->query.event;
-    return !event || history_check_paths(contents_stacks(contents, event)->tree.nodes->len, error);
-}
-
 static bool add_piece(const Reader *reader, Contents *contents, const Piece *piece, GError **error)
 {
     if (!piece->has_part)
@@ -42,7 +37,9 @@ static bool add_piece(const Reader *reader, Contents *contents, const Piece *pie
     g_autofree char *absent = key ? g_strdup_printf("[no %s]", key) : NULL;
     const char *group = key && piece->group && *piece->group ? piece->group : absent;
     const Wanted wanted = {reader->query.build_id, reader->query.event, {group, reader->through}};
-    return piece_store_add(reader->service, contents, piece, &wanted, error) && check_size(reader, contents, error);
+    bool ok = piece_store_add(reader->service, contents, piece, &wanted, error);
+    contents_prune(contents, MAX_NODES);
+    return ok;
 }
 
 typedef struct {
@@ -81,7 +78,8 @@ static bool add_pieces(const Reader *reader, Contents *contents, const Piece *pi
     }
     if (first)
         g_propagate_error(error, first);
-    return !first && check_size(reader, contents, error);
+    contents_prune(contents, MAX_NODES);
+    return !first;
 }
 
 /* How many of the pieces, from the first, a cached sum holds; 0 if it is of no use. Its stamp is the digest of its
@@ -120,7 +118,8 @@ static bool add_hour(const Reader *reader, Contents *contents, const Piece *piec
         cache_save(reader->service, key, hour, new_stamp);
     }
     contents_absorb(contents, g_steal_pointer(&hour));
-    return check_size(reader, contents, error);
+    contents_prune(contents, MAX_NODES);
+    return true;
 }
 
 static bool add_by_hour(const Reader *reader, Contents *contents, const GArray *pieces, GError **error)
@@ -243,5 +242,5 @@ bool history_add_stacks(Service *service, StackSum *sum, Side side, const char *
     if (!contents)
         return false;
     stack_sum_absorb(sum, side, contents_take_stacks(contents, event));
-    return history_check_paths(sum->tree.nodes->len, error);
+    return true;
 }

@@ -7,10 +7,9 @@
 #include "storage/roll_ups.h"
 
 enum {
-    ROLL_UP_DELAY_S = 15,
-    REFRESH_DELAY_S = 5, /* lets the services that run one name share a refresh */
-    SERVICE_TURN_US = 2 * G_USEC_PER_SEC,
-    HOSTS_TURN_US = G_USEC_PER_SEC / 4,
+    ROLL_UP_DELAY_S = 20,
+    REFRESH_DELAY_S = 5, /* lets several roll-ups share a refresh */
+    TURN_US = 2 * G_USEC_PER_SEC,
 };
 
 unsigned roll_up_delay_s(const Service *service)
@@ -35,15 +34,14 @@ static bool take_step(Service *service, const RollUp *step, GError **error)
 }
 
 typedef struct {
-    const char *kind;
+    const char *queue, *kind;
     Tier first, last;
-    int64_t turn_us;
 } Chain;
 
 /* What arrives meanwhile waits for the next turn, or steps would shrink to one batch each. */
 static bool roll_up(Service *service, const Chain *chain, const char *subject, GError **error)
 {
-    int64_t deadline = g_get_monotonic_time() + chain->turn_us, newest;
+    int64_t deadline = g_get_monotonic_time() + TURN_US, newest;
     if (!roll_ups_newest_piece(service->db, &newest, error))
         return false;
     bool has_more = false;
@@ -63,15 +61,16 @@ static bool roll_up(Service *service, const Chain *chain, const char *subject, G
         }
     }
     workers_wake(service);
-    return !has_more || jobs_enqueue(service->db, JOBS_MAIN_QUEUE, chain->kind, subject, 0, error);
+    return !has_more || jobs_enqueue(service->db, chain->queue, chain->kind, subject, 0, error);
 }
 
 bool roll_up_service(Service *service, const char *stream, GError **error)
 {
-    return roll_up(service, &(Chain){JOB_ROLL_UP_SERVICE, TIER_MINUTES, TIER_DAYS, SERVICE_TURN_US}, stream, error);
+    return roll_up(service, &(Chain){JOBS_MAIN_QUEUE, JOB_ROLL_UP_SERVICE, TIER_MINUTES, TIER_DAYS}, stream, error);
 }
 
 bool roll_up_hosts(Service *service, const char *shard, GError **error)
 {
-    return roll_up(service, &(Chain){JOB_ROLL_UP_HOSTS, TIER_HOST_HOURS, TIER_HOST_DAYS, HOSTS_TURN_US}, shard, error);
+    return roll_up(service, &(Chain){JOBS_HOSTS_QUEUE, JOB_ROLL_UP_HOSTS, TIER_HOST_HOURS, TIER_HOST_DAYS}, shard,
+                   error);
 }

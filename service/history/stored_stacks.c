@@ -83,69 +83,21 @@ static bool is_consistent(const Stored__StackSum *message)
     return is_sound && weights == message->n_weight;
 }
 
-/* Finds the sum's numbers for the stored frames, as they are needed. */
-typedef struct {
-    const Stored__StackSum *message;
-    Stacks *to;
-    BuildId *ids;
-    uint32_t *modules, *frames; /* one more than the number in to; 0 until it is known */
-} Frames;
-
-static uint32_t find_frame(const Frames *frames, uint32_t number)
+/* numbers becomes the number that each stored frame has in the result. */
+static Stacks *read_frames(const Stored__StackSum *message, uint32_t *numbers)
 {
-    const Stored__StackSum *message = frames->message;
-    uint32_t owner = message->frame_owner[number];
-    if (message->frame_kind[number] != FRAME_NATIVE)
-        return stacks_named_frame(frames->to, message->frame_kind[number], message->names[owner]);
-    if (!frames->modules[owner])
-        frames->modules[owner] = 1 + stacks_module(frames->to, &frames->ids[owner], message->module_path[owner]);
-    return stacks_native_frame(frames->to, frames->modules[owner] - 1, message->frame_address[number]);
-}
-
-typedef enum { NODE_UNWANTED, NODE_LEADS_THERE, NODE_WANTED } NodeUse;
-
-/* A NodeUse for the root and each node, when only the stacks that pass through a build are wanted. */
-static uint8_t *choose_nodes(const Frames *frames, const BuildId *build, Arena *arena)
-{
-    const Stored__StackSum *message = frames->message;
-    uint8_t *uses = arena_array(arena, message->n_node_parent + 1, sizeof *uses);
-    for (size_t i = 0; i < message->n_node_parent; i++) {
-        uint32_t frame = message->node_frame[i];
-        if (uses[i + 1 - message->node_parent[i]] || (message->frame_kind[frame] == FRAME_NATIVE &&
-                                                      build_id_equal(&frames->ids[message->frame_owner[frame]], build)))
-            uses[i + 1] = NODE_WANTED;
+    Stacks *stacks = stacks_new();
+    g_autofree uint32_t *modules = g_new(uint32_t, message->n_module_id);
+    for (size_t i = 0; i < message->n_module_id; i++) {
+        BuildId id;
+        build_id_from_bytes(&id, message->module_id[i].data, message->module_id[i].len, NULL);
+        modules[i] = stacks_module(stacks, &id, message->module_path[i]);
     }
-    for (size_t i = message->n_node_parent; i-- > 0;) {
-        uint8_t *parent = &uses[i + 1 - message->node_parent[i]];
-        if (uses[i + 1] && !*parent)
-            *parent = NODE_LEADS_THERE;
-    }
-    return uses;
-}
-
-/* Returns the samples that it added. */
-static uint64_t add_nodes(StackSum *sum, const Frames *frames, const StackChoice *choice, Arena *arena)
-{
-    const Stored__StackSum *message = frames->message;
-    const uint8_t *uses = choice->build ? choose_nodes(frames, choice->build, arena) : NULL;
-    uint32_t *nodes = arena_array(arena, message->n_node_parent + 1, sizeof *nodes);
-    nodes[TREE_ROOT] = stack_sum_root(sum, choice);
-    uint64_t total = 0;
-    for (size_t i = 0, next_weight = 0; i < message->n_node_parent; i++) {
-        uint64_t samples = message->node_samples[i];
-        uint64_t weight = samples ? message->weight[next_weight++] * message->weight_scale : 0;
-        if (uses && uses[i + 1] == NODE_UNWANTED)
-            continue;
-        uint32_t *frame = &frames->frames[message->node_frame[i]];
-        if (!*frame)
-            *frame = 1 + find_frame(frames, message->node_frame[i]);
-        nodes[i + 1] = tree_child(&sum->tree, nodes[i + 1 - message->node_parent[i]], *frame - 1);
-        if (samples && (!uses || uses[i + 1] == NODE_WANTED)) {
-            stack_sum_count(sum, nodes[i + 1], weight, samples);
-            weight_add(&total, samples);
-        }
-    }
-    return total;
+    for (size_t i = 0; i < message->n_frame_kind; i++)
+        numbers[i] = message->frame_kind[i] == FRAME_NATIVE
+                         ? stacks_new_native_frame(stacks, modules[message->frame_owner[i]], message->frame_address[i])
+                         : stacks_named_frame(stacks, message->frame_kind[i], message->names[message->frame_owner[i]]);
+    return stacks;
 }
 
 bool stored_stacks_add(StackSum *sum, GBytes *bytes, const StackChoice *choice)
@@ -155,12 +107,19 @@ bool stored_stacks_add(StackSum *sum, GBytes *bytes, const StackChoice *choice)
         frame_unpack(bytes, &stored__stack_sum__descriptor, MAX_STORED_BYTES, arena, NULL);
     if (!message || !is_consistent(message))
         return false;
-    const Frames frames = {message, sum->frames, arena_array(arena, message->n_module_id, sizeof(BuildId)),
-                           arena_array(arena, message->n_module_id, sizeof(uint32_t)),
-                           arena_array(arena, message->n_frame_kind, sizeof(uint32_t))};
-    for (size_t i = 0; i < message->n_module_id; i++)
-        build_id_from_bytes(&frames.ids[i], message->module_id[i].data, message->module_id[i].len, NULL);
-    stack_span_add(&sum->spans[SIDE_SELECTED], (StackSpan){add_nodes(sum, &frames, choice, arena), message->dropped,
+    g_autofree uint32_t *numbers = g_new(uint32_t, message->n_frame_kind);
+    g_autoptr(Stacks) frames = read_frames(message, numbers);
+    g_autofree StackCall *calls = g_new0(StackCall, message->n_node_parent + 1);
+    g_autofree PathEnd *ends = g_new(PathEnd, message->n_weight);
+    for (size_t i = 0, end = 0; i < message->n_node_parent; i++) {
+        calls[i + 1] = (StackCall){i + 1 - message->node_parent[i], numbers[message->node_frame[i]]};
+        if (message->node_samples[i]) {
+            ends[end] = (PathEnd){i + 1, message->weight[end] * message->weight_scale, message->node_samples[i]};
+            end++;
+        }
+    }
+    const Paths paths = {frames, calls, ends, message->n_node_parent + 1, message->n_weight};
+    stack_span_add(&sum->spans[SIDE_SELECTED], (StackSpan){stack_sum_add_paths(sum, &paths, choice), message->dropped,
                                                            message->start_s, message->end_s});
     return true;
 }

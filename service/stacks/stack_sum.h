@@ -2,6 +2,7 @@
  * batches, hosts or hours can be added to each other. */
 #pragma once
 
+#include "service/stacks/path_index.h"
 #include "service/stacks/tree.h"
 #include "wire/batch.h"
 
@@ -14,8 +15,9 @@ typedef struct {
 void stack_span_add(StackSpan *span, StackSpan other);
 
 typedef struct {
-    Stacks *frames;  /* only its modules and frames are used */
-    Tree tree;       /* its labels index those frames */
+    Stacks *frames; /* only its modules and frames are used */
+    Tree tree;      /* its labels index those frames; nodes are found by paths, and not by tree_child */
+    PathIndex paths;
     GArray *samples; /* behind stack_sum_samples */
     StackSpan spans[SIDES];
 } StackSum;
@@ -29,7 +31,7 @@ typedef struct {
     const BuildId *build; /* only the stacks that pass through it; or NULL */
 } StackChoice;
 
-/* Adds to the selected side. */
+/* Adds a batch from batch_decode_as_trees to the selected side. */
 void stack_sum_add_batch(StackSum *sum, const Batch *batch, const char *event, const StackChoice *choice);
 /* Adds the selected side of other to that side of sum. Takes other and frees it. */
 void stack_sum_absorb(StackSum *sum, Side side, StackSum *other);
@@ -38,10 +40,21 @@ void stack_sum_absorb(StackSum *sum, Side side, StackSum *other);
  * the others goes to a frame "[rare]" below their nearest caller that stays, so every remaining total is unchanged. */
 void stack_sum_prune(StackSum *sum, uint32_t most_nodes);
 
-/* The node below which the chosen stacks go. */
-uint32_t stack_sum_root(StackSum *sum, const StackChoice *choice);
-/* Adds stacks that end at a node to the selected side. */
-void stack_sum_count(StackSum *sum, uint32_t node, uint64_t weight, uint64_t samples);
+/* The stacks that end at one call. */
+typedef struct {
+    uint32_t call;
+    uint64_t weight, samples;
+} PathEnd;
+
+typedef struct {
+    const Stacks *frames;
+    const StackCall *calls;
+    const PathEnd *ends;
+    size_t call_count, end_count;
+} Paths;
+
+/* Adds to the selected side, but not to its span. Returns the samples that were chosen. */
+uint64_t stack_sum_add_paths(StackSum *sum, const Paths *paths, const StackChoice *choice);
 
 /* Of the selected side's stacks that end at a node. */
 static inline uint64_t stack_sum_samples(const StackSum *sum, uint32_t node)

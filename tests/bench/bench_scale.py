@@ -1,10 +1,13 @@
 """One server under a fleet's load, and a day's flame graph of 1,000 hosts.
 
-Takes `ingest [SECONDS [HOSTS]]` (600 and 10,000 by default; it writes 1.1 GB a minute) or `day [HOSTS]`."""
+Takes `ingest [SECONDS [HOSTS]]` (600 and 10,000 by default; it writes 1.3 GB a minute), `steady [SECONDS [HOSTS]]`,
+which adds the roll-ups by host that a server has from its second hour on, or `day [HOSTS]`."""
 
+import math
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 from bench_server import HOUR, Row, seconds_of
 from fleet import Usage, binaries, finish_load, recording, release, service, start_load
@@ -12,7 +15,10 @@ from measure import print_table, progress
 from server import Server, wait_until
 
 SERVICES, RELEASES, PULLS_PER_S, PROBE_GAP_S, TICK_S = 10, 3, 50, 27, 15
+VARIANTS = 100  # sets of counts for each release of each service
 DAY = 24 * HOUR
+# Every name is refreshed whenever it has new samples, as if all were young. By default a mature one rests for a day.
+OPTIONS = ("--publish-interval", "20s")
 
 
 def percentile(values: list[int], share: float) -> int:
@@ -24,14 +30,15 @@ def milliseconds(report: dict) -> str:
     return f"p99 {p99:.1f} ms (median {median:.1f}, most {most:.0f})"
 
 
-def probe(server: Server, name: str, host_service: dict, delay: float) -> float:
-    """Sends the first batch of a name from within a busy service, and times it until a version has been published."""
+def probe(server: Server, name: str, host_service: dict, delay: float) -> tuple[float, int]:
+    """Sends the first batch of a name from within a busy service, and times it until a version has been published.
+    Also returns the samples of its stacks."""
     time.sleep(delay)
-    finish_load(start_load(server, [host_service], hosts=1, batches=1))
+    sent = finish_load(start_load(server, [host_service], hosts=1, batches=1, variants=1))["uploads"]["stack_samples"]
     start = time.monotonic()
     while not server.call("GET", f"/v1/binaries/{name}/versions")["lines"]:
         time.sleep(0.25)
-    return time.monotonic() - start
+    return time.monotonic() - start, sent
 
 
 def repeat_host_roll_ups(server: Server, before: int) -> int:
@@ -54,43 +61,71 @@ def restarts(server: Server, path: str) -> list[Row]:
     return [("Start to the first pull, with that data", f"{max(times):.2f} s", "2 s")]
 
 
-def ingest(seconds: int = 600, hosts: int = 10_000) -> list[Row]:
-    # Every name is refreshed after every roll-up, as if all were young. By default a mature one rests for a day.
-    with Server("--publish-interval", "15s") as server, ThreadPoolExecutor(32) as pool:
-        progress("registering builds, and sending an earlier hour")
-        services = [service(server, f"service{number}", RELEASES) for number in range(SERVICES)]
-        delays = range(5, seconds - 25, PROBE_GAP_S)
-        probes = [{"name": services[number % SERVICES]["name"], "releases": [release(server, f"probe{number}", {"sqlite": binaries()["sqlite"]})]}
-                  for number in range(len(delays))]  # fmt: skip
-        earlier_hour, earlier_hosts = (int(time.time()) // HOUR - 3) * HOUR, max(-(-hosts * TICK_S // HOUR), SERVICES)
-        earlier = finish_load(start_load(server, services, earlier_hosts, 60 * earlier_hosts, start_s=earlier_hour, step_s=60))
-        server.roll_up()
-        paths = [f"/v1/profiles/{each['name']}-{program}/latest" for each in services for program in binaries()]
-        assert all(server.request("GET", path).status == 200 for path in paths)
+@dataclass
+class Stage:
+    services: list[dict]
+    probes: list[dict]  # services that run a build which has no samples yet
+    pull_paths: list[str]
+    earlier_hour: int
+    stack_samples: int  # sent so far
 
+
+def set_stage(server: Server, seconds: int, earlier_hosts: int) -> Stage:
+    progress("registering builds, and sending an earlier hour")
+    services = [service(server, f"service{number}", RELEASES) for number in range(SERVICES)]
+    probes = [{"name": services[number % SERVICES]["name"], "releases": [release(server, f"probe{number}", {"sqlite": binaries()["sqlite"]})]}
+              for number in range(max((seconds - 40) // PROBE_GAP_S, 0) + 1)]  # fmt: skip
+    hour = (int(time.time()) // HOUR - 3) * HOUR
+    earlier = finish_load(start_load(server, services, earlier_hosts, 60 * earlier_hosts, start_s=hour, step_s=1, variants=VARIANTS // 4))
+    server.roll_up(600)
+    paths = [f"/v1/profiles/{each['name']}-{program}/latest" for each in services for program in binaries()]
+    assert all(server.request("GET", path).status == 200 for path in paths)
+    return Stage(services, probes, paths, hour, earlier["uploads"]["stack_samples"])
+
+
+def ingest(seconds: int = 600, hosts: int = 10_000) -> list[Row]:
+    with Server(*OPTIONS) as server:
+        stage = set_stage(server, seconds, SERVICES * RELEASES)
+        return carry_load(server, stage, seconds, hosts) + aftermath(server, stage)
+
+
+def steady(seconds: int = 90, hosts: int = 10_000) -> list[Row]:
+    with Server(*OPTIONS) as server:
+        stage = set_stage(server, seconds, max(math.ceil(hosts * TICK_S / HOUR), SERVICES * RELEASES))
+        return carry_load(server, stage, seconds, hosts, is_steady=True)
+
+
+def aftermath(server: Server, stage: Stage) -> list[Row]:
+    rows = sizes(server) + restarts(server, stage.pull_paths[0])
+    server.roll_up(600)
+    answers = [server.request("GET", f"/v1/stacks?format=svg&wait=0&service={each['name']}") for each in stage.services]
+    counted = sum(int(answer.headers["Anneal-Samples"]) for answer in answers)
+    return [*rows, ("Samples in the flame graphs afterwards", f"{counted:,} of {stage.stack_samples:,}", "all")]
+
+
+def carry_load(server: Server, stage: Stage, seconds: int, hosts: int, is_steady: bool = False) -> list[Row]:
+    services, paths, earlier_hour = stage.services, stage.pull_paths, stage.earlier_hour
+    with ThreadPoolExecutor(len(stage.probes) + 1) as pool:
         progress(f"{hosts:,} hosts upload for {seconds} s")
-        before, log_before, start = Usage.of(server), server.sql("SELECT pg_current_wal_lsn()"), time.monotonic()
-        load = start_load(server, services, hosts, hosts * seconds // 60, seconds=seconds, uploaders=64, retries=False,
+        before, log_before = Usage.of(server), server.sql("SELECT pg_current_wal_lsn()")
+        load = start_load(server, services, hosts, hosts * seconds // 60, seconds=seconds, uploaders=64, retries=False, variants=VARIANTS,
                           pulls=PULLS_PER_S * seconds, pull_paths=paths)  # fmt: skip
+        start = time.monotonic()
         finished = pool.submit(finish_load, load)
-        waits = [pool.submit(probe, server, f"probe{number}-sqlite", probes[number], delay) for number, delay in enumerate(delays)]
-        usages, oldest, by_host = [], [], 0
-        repeat_host_roll_ups(server, earlier_hour + HOUR)
+        waits = [pool.submit(probe, server, f"probe{number}-sqlite", each, 5 + number * PROBE_GAP_S) for number, each in enumerate(stage.probes)]
+        usages, oldest, by_host = [], [], []
         for tick in range(TICK_S, seconds + 1, TICK_S):
+            by_host.append(repeat_host_roll_ups(server, earlier_hour + HOUR) if is_steady else 0)
             time.sleep(max(start + tick - time.monotonic(), 0))
             usages.append(Usage.of(server))
             oldest.append(float(server.sql("""SELECT coalesce(date_part('epoch', now() - min(created_at)), 0) FROM pieces
                                               WHERE tier = 'batches' AND parent IS NULL""")))
-            by_host += repeat_host_roll_ups(server, earlier_hour + HOUR)
-            progress(f"{tick} s: {usages[-1]}, oldest batch not rolled up {oldest[-1]:.0f} s, {by_host} rolled up by host")
-        report, waits, after = finished.result(), [wait.result() for wait in waits], usages[-1]
+            progress(f"{tick} s: {usages[-1]}, oldest batch not rolled up {oldest[-1]:.0f} s")
+        report, after = finished.result(), usages[-1]
+        waits, probed = zip(*(wait.result() for wait in waits))
         uploads, pulls, count = report["uploads"], report["pulls"], len(report["uploads"]["sizes"])
         log_bytes = float(server.sql(f"SELECT pg_current_wal_lsn() - '{log_before}'"))
-
-        server.status()
-        counted = int(server.request("GET", "/v1/stacks?format=svg&wait=0").headers["Anneal-Samples"])
-        probed = int(server.request("GET", "/v1/stacks?format=svg&wait=0&host=host0").headers["Anneal-Samples"])
-        assert 0 <= counted - uploads["stack_samples"] - earlier["uploads"]["stack_samples"] <= probed
+        stage.stack_samples += uploads["stack_samples"] + sum(probed)
         cpu = [after.server_cpu - before.server_cpu, after.database_cpu - before.database_cpu, report["cpu"]]
         memory = [after.server_peak / 1e6, max(usage.database_bytes for usage in usages) / 1e6]
         return [
@@ -101,11 +136,9 @@ def ingest(seconds: int = 600, hosts: int = 10_000) -> list[Row]:
             ("From acknowledgement to published profile", f"{max(waits):.0f} s at most, {statistics.median(waits):.0f} s median of {len(waits)}", "60 s"),
             ("Oldest batch seen waiting for its roll-up", f"{max(oldest):.0f} s", ""),
             (f"Pulls, {PULLS_PER_S} a second of {statistics.mean(pulls['sizes']) / 1000:.0f} KB", milliseconds(pulls), "p99 20 ms"),
-            ("Earlier batches rolled up by host meanwhile", f"{by_host:,}", ""),
+            *[("Earlier batches rolled up by host meanwhile", f"{statistics.mean(by_host[1:]) / TICK_S:.0f} a second", "")] * is_steady,
             ("CPU for each batch", "{:.1f} ms in the server, {:.1f} in PostgreSQL, {:.1f} in the generator".format(*(1000 * part / count for part in cpu)), ""),
             ("PostgreSQL's log for each batch", f"{log_bytes / count / 1000:.0f} KB", ""),
-            *sizes(server),
-            *restarts(server, paths[0]),
         ]  # fmt: skip
 
 
@@ -121,10 +154,10 @@ def day(hosts: int = 1000) -> list[Row]:
         search = service(server, "search", RELEASES)
         start = int(time.time()) // DAY * DAY - DAY - HOUR
         # They would triple the time that this takes, and the query reads none of them.
-        server.sql("""INSERT INTO jobs (queue, kind, subject, run_at, lease, leased_until) SELECT '', 'roll-up-hosts', shard,
+        server.sql("""INSERT INTO jobs (queue, kind, subject, run_at, lease, leased_until) SELECT 'hosts', 'roll-up-hosts', shard,
                       'infinity', gen_random_uuid(), now() + interval '1 day' FROM generate_series(0, 63) shard""")
         progress(f"sending {24 * hosts:,} batches")
-        sent = finish_load(start_load(server, [search], hosts, 24 * hosts, start_s=start, step_s=HOUR))["uploads"]["stack_samples"]
+        sent = finish_load(start_load(server, [search], hosts, 24 * hosts, variants=VARIANTS, start_s=start, step_s=HOUR))["uploads"]["stack_samples"]
         server.status()
         wait_until(lambda: time.sleep(1) or server.sql("SELECT count(*) FROM pieces WHERE parent IS NULL") == "0", "the roll-ups", 600)
         return day_queries(server, start, hosts, sent)
@@ -149,6 +182,6 @@ def day_queries(server: Server, start: int, hosts: int, sent: int) -> list[Row]:
 def main(arguments: list[str]) -> None:
     progress("recording the programs")
     recording()
-    parts = {"ingest": ingest, "day": day}
+    parts = {"ingest": ingest, "steady": steady, "day": day}
     rows = parts[arguments[0]](*map(int, arguments[1:])) if arguments else ingest() + day()
     print_table(["", "Measured", "Target"], rows)

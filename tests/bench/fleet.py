@@ -45,7 +45,7 @@ def recording() -> Path:
 
     def sample(directory: Path) -> None:
         turn = "; ".join(script(binary, work) for binary, program in programs.items() for work in (program.training, program.timed))
-        windows, seconds, path = [], 3, directory / "batches"
+        windows, seconds, path = [], 2, directory / "batches"
         for _ in range(WINDOWS):
             command = ["timeout", 4 * seconds, "sh", "-c", f"while :; do {turn}; done"]
             run(SAMPLER, "--stacks", "-F", HZ, "--interval", seconds, "-o", path, "--", *command, check=False)
@@ -74,12 +74,13 @@ def service(server: Server, name: str, releases: int) -> dict:
 
 
 def start_load(server: Server, services: list[dict], hosts: int, batches: int, **plan: object) -> subprocess.Popen:
-    """load.c describes the plan. With no seconds, batches go as fast as they are taken."""
+    """load.c describes the plan. With no seconds, batches go as fast as they are taken. Returns as the first goes."""
     plan = {"url": server.url, "recording": str(recording()), "services": services,
-            "hosts": hosts, "batches": batches, "uploaders": 3, "retries": True} | plan  # fmt: skip
+            "hosts": hosts, "batches": batches, "variants": 12, "uploaders": 3, "retries": True} | plan  # fmt: skip
     load = subprocess.Popen([BUILD / "tests/bench/fleet-load"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=server.env, text=True)
     with load.stdin:
         json.dump(plan, load.stdin)
+    load.stdout.readline()
     return load
 
 

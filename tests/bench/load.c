@@ -16,7 +16,7 @@ typedef struct Stream Stream;
 /* One kind of request. */
 struct Stream {
     const json_t *plan;
-    Replay *replay;
+    const Body *bodies; /* by service, release and variant */
     void (*request)(Stream *stream, CURL *curl, int64_t number);
     int64_t count, start_us;
     double gap_us; /* between requests; with 0, they follow each other at once */
@@ -47,27 +47,42 @@ static const json_t *pick(const json_t *array, int64_t number)
     return json_array_get(array, (size_t)number % json_array_size(array));
 }
 
+static void body_clear(void *body)
+{
+    g_bytes_unref(((Body *)body)->start);
+}
+
+static GArray *make_bodies(const json_t *plan, Replay *replay)
+{
+    GArray *bodies = g_array_new(FALSE, FALSE, sizeof(Body));
+    g_array_set_clear_func(bodies, body_clear);
+    unsigned factor = (unsigned)MAX(json_int(plan, "step_s") / WINDOW_S, 1);
+    JSON_FOR_EACH (service, json_object_get(plan, "services")) {
+        JSON_FOR_EACH (release, json_object_get(service, "releases")) {
+            for (int64_t variant = 0; variant < json_int(plan, "variants"); variant++) {
+                Body body = replay_body(replay, release, factor, bodies->len + 1);
+                g_array_append_val(bodies, body);
+            }
+        }
+    }
+    return bodies;
+}
+
 static void upload(Stream *stream, CURL *curl, int64_t number)
 {
     const json_t *plan = stream->plan, *services = json_object_get(plan, "services");
     int64_t host = number % json_int(plan, "hosts"), round = number / json_int(plan, "hosts");
     int64_t rank = host / (int64_t)json_array_size(services), step_s = json_int(plan, "step_s");
-    /* With a step, each batch stands for that long a stretch of the past. */
-    int64_t end_s = step_s
-                        ? json_int(plan, "start_s") + round * step_s + rank % (step_s / WINDOW_S) * WINDOW_S + WINDOW_S
-                        : g_get_real_time() / G_USEC_PER_SEC;
+    /* With a step, a host's batches lie that far apart in the past, and each stands for all the minutes of a step. */
+    int64_t end_s = step_s ? json_int(plan, "start_s") + round * step_s + WINDOW_S : g_get_real_time() / G_USEC_PER_SEC;
     g_autofree char *name = g_strdup_printf("host%" G_GINT64_FORMAT, host);
     g_autofree char *zone = g_strdup_printf("zone%" G_GINT64_FORMAT, rank / 7 % ZONES);
-    const json_t *service = pick(services, host);
-    const Disguise disguise = {name,
-                               json_text(service, "name"),
-                               zone,
-                               pick(json_object_get(service, "releases"), rank),
-                               end_s - WINDOW_S,
-                               end_s,
-                               (unsigned)MAX(step_s / WINDOW_S, 1)};
-    Sent sent;
-    g_autoptr(GBytes) batch = replay_batch(stream->replay, &disguise, (uint64_t)number + 1, &sent);
+    int64_t service = host % (int64_t)json_array_size(services), variants = json_int(plan, "variants");
+    int64_t releases = (int64_t)json_array_size(json_object_get(pick(services, 0), "releases"));
+    const Body *body =
+        &stream->bodies[(service * releases + rank % releases) * variants + g_random_int_range(0, (gint32)variants)];
+    const Sender sender = {name, json_text(pick(services, host), "name"), zone, end_s - WINDOW_S, end_s};
+    g_autoptr(GBytes) batch = replay_batch(body, &sender);
     stream->sizes[number] = (int64_t)g_bytes_get_size(batch);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(batch, NULL));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)g_bytes_get_size(batch));
@@ -79,8 +94,8 @@ static void upload(Stream *stream, CURL *curl, int64_t number)
         g_usleep(RETRY_US);
     }
     stream->failed += status != 200;
-    stream->samples += status == 200 ? (int64_t)sent.samples : 0;
-    stream->stack_samples += status == 200 ? (int64_t)sent.stack_samples : 0;
+    stream->samples += status == 200 ? (int64_t)body->samples : 0;
+    stream->stack_samples += status == 200 ? (int64_t)body->stack_samples : 0;
 }
 
 static void pull(Stream *stream, CURL *curl, int64_t number)
@@ -152,7 +167,10 @@ int main(void)
     if (!replay)
         return error_report(error);
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    Stream uploads = {plan, replay, upload, .count = json_int(plan, "batches")};
+    g_autoptr(GArray) bodies = make_bodies(plan, replay);
+    puts("starting");
+    fflush(stdout);
+    Stream uploads = {plan, (const Body *)bodies->data, upload, .count = json_int(plan, "batches")};
     Stream pulls = {plan, NULL, pull, .count = json_int(plan, "pulls")};
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     start(&uploads, json_double(plan, "seconds"), json_int(plan, "uploaders"), running);
