@@ -1,11 +1,12 @@
 """One server under a fleet's load, and a day's flame graph of 1,000 hosts.
 
 Takes `ingest [SECONDS [HOSTS]]` (600 and 10,000 by default; it writes 1.3 GB a minute), `steady [SECONDS [HOSTS]]`,
-which adds the roll-ups by host that a server has from its second hour on, or `day [HOSTS]`."""
+which adds the roll-ups by host that a server has from its second hour on, `day [HOSTS]`, or `costs`."""
 
 import math
 import statistics
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from server import Server, wait_until
 SERVICES, RELEASES, PULLS_PER_S, PROBE_GAP_S, TICK_S = 10, 3, 50, 27, 15
 VARIANTS = 100  # sets of counts for each release of each service
 DAY = 24 * HOUR
+SHARDS, ACCOUNTING_LOCK = "generate_series(0, 63)", 7460002
 # Every name is refreshed whenever it has new samples, as if all were young. By default a mature one rests for a day.
 OPTIONS = ("--publish-interval", "20s")
 
@@ -147,15 +149,50 @@ def sizes(server: Server) -> list[Row]:
     return [("Mean size of a piece, in KB", means, "")]
 
 
+def hold_jobs(server: Server, queue: str, kind: str, subjects: str) -> None:
+    """As if workers elsewhere had them. subjects is SQL."""
+    server.sql(f"""INSERT INTO jobs (queue, kind, subject, run_at, lease, leased_until)
+                   SELECT '{queue}', '{kind}', {subjects}, 'infinity', gen_random_uuid(), now() + interval '1 day'""")
+
+
+def costs(batches: int = 600) -> list[Row]:
+    """The CPU time of each stage, found by letting one run at a time."""
+    with Server() as server, ThreadPoolExecutor(1) as pool:
+        unregistered, rows = [{"name": "search", "releases": [{}]}], []
+
+        def measure(label: str, work: Callable[[], object]) -> None:
+            before = Usage.of(server)
+            work()
+            after = Usage.of(server)
+            times = (after.server_cpu - before.server_cpu, after.database_cpu - before.database_cpu)
+            rows.append((label, "{:.2f} ms in the server, {:.2f} in PostgreSQL".format(*(1000 * part / batches for part in times)), ""))
+
+        def release_jobs(kind: str, column: str) -> None:
+            server.sql(f"""UPDATE jobs SET lease = NULL, leased_until = NULL, run_at = now() WHERE kind = '{kind}';
+                DO $$ BEGIN WHILE EXISTS (SELECT FROM pieces WHERE tier = 'batches' AND {column} IS NULL) LOOP
+                PERFORM pg_sleep(0.2); END LOOP; END $$""")
+
+        hold_jobs(server, "", "roll-up", "stream_of('search')")
+        hold_jobs(server, "hosts", "roll-up-hosts", SHARDS)
+        pool.submit(server.sql, f"SELECT pg_advisory_lock({ACCOUNTING_LOCK}), pg_sleep(600)")
+        sleeper = wait_until(lambda: server.sql("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the lock")
+        start = int(time.time()) // HOUR * HOUR - 3 * HOUR
+        measure("Acknowledging a batch", lambda: finish_load(start_load(server, unregistered, batches // 60, batches, start_s=start, step_s=1, variants=VARIANTS)))
+        measure("Accounting for it", lambda: (server.sql(f"SELECT pg_cancel_backend({sleeper})"), server.status()))
+        measure("Rolling it up by service", lambda: release_jobs("roll-up", "parent"))
+        measure("Rolling it up by host", lambda: release_jobs("roll-up-hosts", "host_parent"))
+        beats = [{"sampler": f"{number % 100}", "host": f"host{number % 100}", "services": ["search"]} for number in range(batches)]
+        measure("A heartbeat", lambda: [server.call("POST", "/v1/heartbeats", beat) for beat in beats])
+        return rows
+
+
 def day(hosts: int = 1000) -> list[Row]:
     """Each host sends one batch an hour, with 60 times the counts. The period is the dearest of its length: it ends
     just before midnight, so no roll-up of a whole day can serve it."""
     with Server() as server:
         search = service(server, "search", RELEASES)
         start = int(time.time()) // DAY * DAY - DAY - HOUR
-        # They would triple the time that this takes, and the query reads none of them.
-        server.sql("""INSERT INTO jobs (queue, kind, subject, run_at, lease, leased_until) SELECT 'hosts', 'roll-up-hosts', shard,
-                      'infinity', gen_random_uuid(), now() + interval '1 day' FROM generate_series(0, 63) shard""")
+        hold_jobs(server, "hosts", "roll-up-hosts", SHARDS)  # they would triple the time, and the query reads none
         progress(f"sending {24 * hosts:,} batches")
         sent = finish_load(start_load(server, [search], hosts, 24 * hosts, variants=VARIANTS, start_s=start, step_s=HOUR))["uploads"]["stack_samples"]
         server.status()
@@ -182,6 +219,6 @@ def day_queries(server: Server, start: int, hosts: int, sent: int) -> list[Row]:
 def main(arguments: list[str]) -> None:
     progress("recording the programs")
     recording()
-    parts = {"ingest": ingest, "steady": steady, "day": day}
-    rows = parts[arguments[0]](*map(int, arguments[1:])) if arguments else ingest() + day()
+    parts = {"ingest": ingest, "steady": steady, "day": day, "costs": costs}
+    rows = parts[arguments[0]](*map(int, arguments[1:])) if arguments else ingest() + steady() + day() + costs()
     print_table(["", "Measured", "Target"], rows)

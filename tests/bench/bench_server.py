@@ -157,6 +157,7 @@ def refresh_row(program: Path, variants: list[Binary], days: int, releases: int)
 
         for hour in range(hours):
             send(hour)
+        server.roll_up(1200)
         publish_after(hours)
         server.settle()
         within = statistics.median(publish_after(hours) for _ in range(5))

@@ -1,4 +1,4 @@
-"""A day's stacks, fetched for the first time and again, beside `go tool pprof` merging the same samples.
+"""A day's stacks, fetched beside `go tool pprof` merging the same samples.
 
 Takes the number of batches; 960 by default."""
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from batches import SAMPLE_NS, build_id_of
 from bench_server import HOUR, libc, peak_megabytes
-from harness import ANNEAL, run
+from harness import ANNEAL
 from measure import Cost, cost_of, interleave, median, print_table, progress
 from server import Server
 from stack_batches import Native, encode_stacks, stack_batch
@@ -46,7 +46,7 @@ def load(server: Server, batches: int, directory: Path) -> list[Path]:
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(send, range(batches)))
-    server.status()
+    server.roll_up(600)
     return [directory / f"{number % len(windows)}.pprof" for number in range(batches)]
 
 
@@ -56,14 +56,10 @@ def main(arguments: list[str]) -> None:
         progress(f"sending {batches:,} batches")
         files = load(server, batches, Path(scratch))
 
-        def fetch(format: str, is_first: bool = False) -> Cost:
-            if is_first:
-                run("rm", "-rf", server.data / "blobs/stack-sums")
+        def fetch(format: str) -> Cost:
             return cost_of(ANNEAL, "stacks", "--service", "search", "--format", format, env=server.env)
 
-        jobs = {"pprof, first request": lambda: fetch("pprof", is_first=True)}
-        jobs |= {f"{format}, again": lambda format=format: fetch(format) for format in ("pprof", "svg", "folded")}
-        fetch("svg")
+        jobs = {format: lambda format=format: fetch(format) for format in ("pprof", "svg", "folded")}
         walls = {name: median(costs).wall for name, costs in interleave(jobs, 3).items()}
         peer = cost_of("go", "tool", "pprof", "-proto", "-symbolize=none", *files, env=server.env | {"HOME": scratch}).wall
         rows = [(f"`anneal stacks`, {name}", f"{wall:.2f} s", f"{peer / wall:.0f}x") for name, wall in walls.items()]
