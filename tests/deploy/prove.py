@@ -46,9 +46,10 @@ def units():
     """The Debian packages with no checkout, and the whole loop under systemd"""
     machine = Machine("units").create()
     machine.install("systemd", "dbus")
-    machine.run(f"apt-get -qq -y --no-install-recommends --download-only install {PACKAGES} man-db {' '.join(USERS_TOOLS)}")
+    apt_install = f"apt-get -qq -y --no-install-recommends install {PACKAGES} man-db {' '.join(USERS_TOOLS)} >/dev/null"
+    machine.run(f"{apt_install} --download-only")
     with machine.booted():
-        machine.run(f"apt-get -qq -y --no-install-recommends install {PACKAGES} man-db {' '.join(USERS_TOOLS)} >/dev/null")
+        machine.run(apt_install)
         machine.run("/shared/inside/units.sh")
 
 

@@ -14,7 +14,7 @@ strip "$build/shop" -o "$build/stripped"
 anneal pull "$name" --fresh --format symbol-order -o - | grep -x night
 cmake --build "$build"
 grep -c night "$build/shop.$name.gcc12"
-[[ $(readelf -n "$build/shop") != "$(readelf -n "$build/first")" ]]
+[[ $(sha256sum <"$build/shop") != "$(sha256sum <"$build/first")" ]]
 [[ $("$build/shop" night) == "$("$build/first" night)" ]]
 anneal status "$name"
 curl -fsS http://127.0.0.1:7460/ | grep assets/index.js
