@@ -17,6 +17,9 @@ anneal ($version) stable; urgency=medium
 
  -- $(sed -n 's/^Maintainer: //p' "$here/control")  $(date -R -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}")
 TEXT
-(cd "$scratch/anneal" && dpkg-buildpackage --build=binary --no-sign --no-check-builddeps >../log 2>&1 || { cat ../log >&2 && exit 1; })
+if ! (cd "$scratch/anneal" && dpkg-buildpackage --build=binary --no-sign --no-check-builddeps) >"$scratch/log" 2>&1; then
+    cat "$scratch/log" >&2
+    exit 1
+fi
 rm -f "$output"/*.deb
 mv "$scratch"/*.deb "$output"

@@ -28,7 +28,7 @@ if [ $$ = 1 ]; then
     mount -t tmpfs -o mode=755 run run
 else
     mount -t sysfs sysfs sys
-    mount --bind "$(findmnt -n -f -t cgroup2 -o TARGET)" sys/fs/cgroup
+    mount --rbind /sys/fs/cgroup sys/fs/cgroup
 fi
 
 pivot_root . mnt
