@@ -89,8 +89,9 @@ GLOBAL u64 mappings_descend(Space *space, u64 address, u32 pivots)
     return space->node[wrap(1 + pivots + slot, TREE_NODE_WORDS)];
 }
 
-/* A driver's pages may be a device's registers, where a read has side effects. Two kinds are known to be plain
- * memory: the clock data below the vdso, and the cached rings of io_uring, perf and their like. */
+/* A driver's pages may be a device's registers, where a read has side effects. Three kinds are known to be plain
+ * memory: the clock data below the vdso, the cached rings of io_uring, perf and their like, and the page in which the
+ * kernel runs the instructions that uprobes have replaced. */
 INLINE u32 driver_flags(const Space *space, const struct vm_area_struct *vma, struct file *file)
 {
     u64 flags = vma->vm_flags;
@@ -98,6 +99,8 @@ INLINE u32 driver_flags(const Space *space, const struct vm_area_struct *vma, st
         return 0;
     if (!file && space->vdso - vma->vm_start <= VDSO_DATA_BYTES)
         return 0;
+    if (!file && flags & VM_EXEC)
+        return REGION_OPAQUE;
     bool is_cached = !(vma->vm_page_prot.pgprot & PAGE_CACHE_BITS);
     bool is_ring = BPF_CORE_READ(file, f_inode, i_sb, s_magic) == ANON_INODE_FS_MAGIC;
     return is_cached && (is_ring || !(flags & (VM_IO | VM_PFNMAP))) ? REGION_OPAQUE : REGION_OPAQUE | REGION_DEVICE;

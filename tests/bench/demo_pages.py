@@ -28,7 +28,7 @@ def measure_gain(server: Server, program: Program, builds: dict[str, Path], timi
         Path("routes.csv").write_text("seconds\n" + "".join(f"{seconds}\n" for seconds in timings[label][0]))
         server.anneal("report", "duktape", "--release", release, "routes.csv")
     progress(f"Running them side by side for {PRODUCTION_SECONDS} s, as production would")
-    run_side_by_side(server, "duktape", list(builds.values()), program.timed, seconds=PRODUCTION_SECONDS)
+    run_side_by_side(server, "duktape", list(builds.values()), program.timed, seconds=PRODUCTION_SECONDS, branches="auto")
 
 
 def serve_pages(server: Server, program: Program, builds: dict[str, Path], timings: dict[str, Timings]) -> None:

@@ -28,13 +28,13 @@ def start_host(server: Server, number: int, directory: Path, binaries: list[Path
         idle = shlex.join(["timeout", str(SETTLING_SECONDS), str(copy), str(directory / "no-script")])
         jobs.append(f"({idle}; while [ $SECONDS -lt {SETTLING_SECONDS + seconds} ]; do {script(copy, workload)} || exit; done) &")
     cores = sorted(os.sched_getaffinity(0))
-    sampler = [SAMPLER, "--service", "demo", "--stacks", "--branches", "off", "--frequency", 199, "--interval", 600]
+    sampler = [SAMPLER, "--service", "demo", "--stacks", "--branches", branches, "--frequency", 199, "--interval", 600]
     command = [*sampler, "--", "taskset", "-c", cores[number % len(cores)], "bash", "-c", " ".join(jobs) + " wait"]
     as_host = f"hostname host-{number} && exec {shlex.join(map(str, command))}"
     return subprocess.Popen(["unshare", "--uts", "sh", "-c", as_host], env=server.env, stderr=subprocess.PIPE, text=True)
 
 
-def run_side_by_side(server: Server, name: str, binaries: list[Path], workload: Workload, seconds: int, hosts: int = 4) -> None:
+def run_side_by_side(server: Server, name: str, binaries: list[Path], workload: Workload, seconds: int, hosts: int = 4, branches: str = "off") -> None:
     """The binaries are registered under that name."""
     server.anneal("work", name, "--function", UNIT_OF_WORK, "--max-cost", 3)
     with tempfile.TemporaryDirectory(prefix="anneal-hosts-") as directory:

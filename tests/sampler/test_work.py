@@ -67,6 +67,20 @@ class Work(unittest.TestCase):
         with self.running("/lib64/ld-linux-x86-64.so.2", SAMPLER, *QUICK, "--", "sh", "-c", f"while {self.stripped} 100; do :; done"):
             self.assert_a_millisecond_each()
 
+    def test_look_ahead_goes_on_while_calls_are_counted(self):
+        def samples():
+            return [self.server.status(self.name)["profile"][key] for key in ("received", "traced")]
+
+        self.work("--function", "handle", "--max-cost", "5")
+        with self.running(self.stripped, "serve") as worker:
+            with self.running(SAMPLER, "--interval", 1, "--branches", "lookahead", "-F", 999, "--pid", worker.pid):
+                wait_until(lambda: "[uprobes]" in Path(f"/proc/{worker.pid}/maps").read_text(), "the first counted call")
+                self.measured()
+                before, traced_before = samples()
+                wait_until(lambda: samples()[0] > before + 200, "more samples")
+                after, traced = samples()
+        self.assertGreater(traced - traced_before, (after - before) / 10)
+
     def test_a_hot_function_is_let_go(self):
         self.work("--function", "step")
         with self.running(self.stripped, "serve") as worker, self.running(SAMPLER, *QUICK, "--pid", worker.pid):
