@@ -57,6 +57,9 @@ static void choose_runtimes(Order *order, const json_t *names, const Settings *s
         if (!runtime_set_add(&order->runtimes, json_is_string(name) ? json_string_value(name) : "", &error))
             order_add_problem(order, "%s", error->message);
     }
+    if (order->runtimes & ~settings->runtimes)
+        order_add_problem(order, "this host allows only some of those runtimes (--runtimes)");
+    order->runtimes &= settings->runtimes;
 }
 
 Order *order_from_job(json_t *job, const Settings *settings)

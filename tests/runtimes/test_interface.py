@@ -110,6 +110,9 @@ class WithAServer(PythonCase):
                 wait_until(lambda: "shop" in self.server.anneal("hosts", "--json").stdout, "the service to be seen")
                 self.assertFalse(has_python_frames("--runtimes", "java"))
                 self.assertTrue(has_python_frames())
+            with HostSampler(cgroup, *options, "--runtimes", "go", env=self.env):
+                wait_until(lambda: self.server.sql("SELECT count(*) FROM samplers WHERE services ? 'shop'") == "2", "the next sampler")
+                self.assertFalse(has_python_frames("--runtimes", "python"))
         result = self.server.anneal("profile", "--all", "--runtimes", "jav", check=False)
         self.assertIn("did you mean java?", result.stderr)
 
