@@ -3,7 +3,9 @@
 The step is from Debian 12's release of each program to Debian 13's. Arguments name the programs."""
 
 import json
+import os
 import statistics
+from dataclasses import replace
 from pathlib import Path
 
 from builds import FOR_PROFILING, Build, build, convert, digest, gain, record, time_builds
@@ -25,6 +27,11 @@ def sampled(program: Program, one: Build, timed: bool = False, samples: int = 60
 
 def with_profile(program: Program, profile: Path) -> Build:
     return build(program, [*FOR_PROFILING, f"-fprofile-sample-use={profile}"])
+
+
+def in_one_place(program: Program) -> Program:
+    """Probes name static functions by their file's path, which in a real build does not change with the release."""
+    return replace(program, flags=[*program.flags, f"-ffile-prefix-map={os.path.commonpath(program.sources)}=."])
 
 
 def fitted(source: tuple[Path, Path], newer_build: Path) -> Path:
@@ -51,8 +58,8 @@ def measure(name: str) -> tuple[dict[str, float], list[str]]:
         "Fresh profile": with_profile(new, convert(*fresh)),
         "Old profile": with_profile(new, convert(*stale)),
         "Old profile, fitted": with_profile(new, fitted(stale, new_plain.binary())),
-        "Probes, fresh": from_samples(first_release(new)),
-        "Probes, old": build(new, profile_flags(old, first_release(old).binary())),
+        "Probes, fresh": from_samples(first_release(in_one_place(new))),
+        "Probes, old": build(in_one_place(new), profile_flags(old, first_release(in_one_place(old)).binary())),
     }
     timings = time_builds(
         new.timed, {label: [one.binary(order) for order in range(LINK_ORDERS)] for label, one in builds.items()}, ROUNDS
