@@ -17,7 +17,7 @@ UNIT_OF_WORK = "duk_bi_string_prototype_caseconv_shared"
 SETTLING_SECONDS = 3
 
 
-def start_host(server: Server, number: int, directory: Path, binaries: list[Path], workload: Workload, seconds: int) -> subprocess.Popen:
+def start_host(server: Server, number: int, directory: Path, binaries: list[Path], workload: Workload, seconds: int, branches: str) -> subprocess.Popen:
     """It has a host name and files of its own, and one core, on which the builds take turns every few milliseconds."""
     directory.mkdir()
     os.mkfifo(directory / "no-script")
@@ -38,7 +38,7 @@ def run_side_by_side(server: Server, name: str, binaries: list[Path], workload: 
     """The binaries are registered under that name."""
     server.anneal("work", name, "--function", UNIT_OF_WORK, "--max-cost", 3)
     with tempfile.TemporaryDirectory(prefix="anneal-hosts-") as directory:
-        samplers = [start_host(server, number, Path(directory, str(number)), binaries, workload, seconds) for number in range(hosts)]
+        samplers = [start_host(server, number, Path(directory, str(number)), binaries, workload, seconds, branches) for number in range(hosts)]
         messages = [sampler.communicate()[1] for sampler in samplers]
     for sampler, message in zip(samplers, messages):
         if sampler.returncode:
