@@ -1,0 +1,1 @@
+anneal_test(test_stored.py)
