@@ -19,6 +19,9 @@ CLONE = "rm -rf anneal; git clone -q file:///shared/anneal.git; cd anneal"
 PACKAGES = "/shared/packages/*.deb"
 USERS_TOOLS = "gcc libc6-dev cmake make curl".split()
 LOOP = "ANNEAL_DATA=/srv/data /shared/inside/with_server.sh /shared/inside/loop.sh"
+SAMPLE_WITH_BUILD = """PATH=~/anneal/build:$PATH ANNEAL_DATA=/srv/data /shared/inside/with_server.sh sh -ec '
+    anneal-sampler --stacks -F 999 -- sh -c "seq 5000000 | sha256sum"
+    anneal stacks --format folded | grep -c sha256sum'"""
 
 
 def demo():
@@ -85,8 +88,7 @@ def debian13():
     machine = Machine("debian13", "trixie").create()
     machine.install("git")
     machine.run(f"{CLONE}; ./dev build")
-    machine.run("PATH=~/anneal/build:$PATH ANNEAL_DATA=/srv/data /shared/inside/with_server.sh "
-                "anneal-sampler --stacks -- ls /", offline=True)
+    machine.run(SAMPLE_WITH_BUILD, offline=True)
 
 
 def aarch64():
