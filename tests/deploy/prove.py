@@ -16,6 +16,7 @@ from machine import HOME, SHARED, Machine, in_new_network
 
 REPOSITORY = SHARED / "anneal.git"
 CLONE = "rm -rf anneal; git clone -q file:///shared/anneal.git; cd anneal"
+UPDATE = "cd anneal; git fetch -q; git reset -q --hard @{upstream}"
 PACKAGES = "/shared/packages/*.deb"
 USERS_TOOLS = "gcc libc6-dev cmake make curl".split()
 LOOP = "ANNEAL_DATA=/srv/data /shared/inside/with_server.sh /shared/inside/loop.sh"
@@ -35,7 +36,7 @@ def install():
     """cmake --install of that clone's build, and the whole loop once the clone is gone"""
     machine = Machine("install").create(like=Machine("readme"))
     machine.install(*USERS_TOOLS)
-    machine.run("cd anneal; git pull -q; cmake --build build; cmake --install build >/dev/null; rm -r ~/anneal")
+    machine.run(f"{UPDATE}; cmake --build build; cmake --install build >/dev/null; rm -r ~/anneal")
     machine.run(f"{LOOP} installed anneal-sampler -F 999 --", offline=True)
 
 
@@ -95,7 +96,7 @@ def aarch64():
     """The cross-build of docs/install.md, and its sampler in qemu"""
     commands = re.search(r"\n\n(    dpkg --add-architecture.*?)\n\n", (SOURCE / "docs/install.md").read_text(), re.DOTALL)[1]
     machine = Machine("aarch64").create(like=Machine("readme"))
-    machine.run(f"cd anneal; git pull -q\n{commands}")
+    machine.run(f"{UPDATE}\n{commands}")
     machine.install("cpio", "qemu-system-arm", "qemu-user")
     machine.run("/shared/inside/aarch64.sh ~/anneal/build/aarch64")
 
