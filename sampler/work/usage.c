@@ -51,8 +51,8 @@ __asm__(".pushsection .text\nusage_trial_emulated:\nusage_trial_stepped:\n ret\n
 static bool fail_in_kernel(const char *what, GError **error)
 {
     return error_fail(error, ANNEAL_ERROR_FAILED,
-                      errno == EPERM || errno == EACCES ? "give anneal-sampler CAP_SYS_ADMIN" : NULL, "cannot %s: %s", what,
-                      g_strerror(errno));
+                      errno == EPERM || errno == EACCES ? "give anneal-sampler CAP_SYS_ADMIN" : NULL, "cannot %s: %s",
+                      what, g_strerror(errno));
 }
 
 UsageKeeper *usage_keeper_new(GError **error)
