@@ -70,7 +70,7 @@ class Fleet(unittest.TestCase):
         self.server.anneal("register", "search", self.built)
         cpu, wall, faults = (self.stacks("--job", job["id"], "--event", event) for event in ("cpu", "wall", "page-faults"))
         self.assertGreater(share(cpu, "compute;stir"), 0.5)
-        self.assertGreater(share(wall, ";main;"), 0.7)
+        self.assertGreater(share(wall, ";main;"), 0.5)  # the rest is before its tables are loaded
         self.assertAlmostEqual(sum(wall.values()) / 1e9, 3, delta=0.6)
         self.assertTrue(any(";main;rest;" in stack and "nanosleep" in stack for stack in wall), wall)
         self.assertGreater(share(faults, "touch_pages"), 0.9)

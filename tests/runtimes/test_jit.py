@@ -25,7 +25,7 @@ class Jit(RuntimeCase):
         pairs = Counter()
         for stack in self.contained(script):
             own = names(stack, self.program)
-            if stack.end == COMPLETE and own[1:] == ["run", "main", "_start"] and own[0] != "warm_up":
+            if stack.end == COMPLETE and own[1:] == ["run", "main", "_start"] and own[0] not in ("warm_up", "_init"):  # or the PLT
                 pairs[own[0], getattr(stack.frames[1], "function", stack.frames[1])] += stack.samples
         return pairs
 
@@ -53,7 +53,7 @@ class Jit(RuntimeCase):
 
     @unittest.skipUnless(shutil.which("node"), "there is no Node.js on the path")
     def test_the_perf_map_of_node(self):
-        script = "function spin() { for (let i = 0, s = 0; i < 1e5; i++) s = (s * 31 + i) % 1009 } while (process.cpuUsage().user < 5e5) spin()"
+        script = "function spin() { for (let i = 0, s = 0; i < 1e5; i++) s = (s * 31 + i) % 1009 } while (process.cpuUsage().user < 2e6) spin()"
         stacks = self.contained(f"exec node --perf-basic-prof --no-turbo-inlining -e '{script}'", options=["--runtimes", "perf-map"])
         spinning = [stack for stack in stacks if stack.frames and isinstance(stack.frames[0], Source) and "spin" in stack.frames[0].function]
         self.assertGreater(total(spinning), 0.3 * total(stacks))

@@ -119,10 +119,11 @@ class Orders(StacksCase):
     def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(self):
         self.start_service("shop")
         self.server.retry_after, refusals = 2, self.server.refusals
+        paths = "/v1/batches", "/v1/heartbeats"
         with self.sampler("--interval", 1, "--branches", "off"):
-            wait_until(lambda: [len(times) > 1 for times in refusals.values()] == [True, True], "second tries")
+            wait_until(lambda: all(len(refusals.get(path, [])) > 1 for path in paths), "second tries")
             self.server.retry_after = 0
-        self.assertTrue(all(times[1] - times[0] >= 2 for times in refusals.values()), refusals)
+        self.assertTrue(all(refusals[path][1] - refusals[path][0] >= 2 for path in paths), refusals)
         self.assertTrue(stacks_of(self.batches(), service="shop"))
 
     def test_on_a_full_disk_batches_wait_in_memory(self):

@@ -99,7 +99,7 @@ class Stacks(StacksCase):
         for command in DEBIAN_PROGRAMS:
             with self.subTest(command[0]), subprocess.Popen(command) as subject:
                 self.addCleanup(subject.kill)
-                words = [SAMPLER, "--off-cpu", "-F", "2000", "-o", self.output, "--pid", str(subject.pid)]
+                words = [SAMPLER, "--off-cpu", "--runtimes", "none", "-F", "2000", "-o", self.output, "--pid", str(subject.pid)]
                 with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sampler:
                     next(line for line in sampler.stderr if "following" in line)
                     time.sleep(0.4)

@@ -71,11 +71,11 @@ class Work(unittest.TestCase):
         def samples():
             return [self.server.status(self.name)["profile"][key] for key in ("received", "traced")]
 
-        self.work("--function", "handle", "--max-cost", "5")
+        self.work("--function", "step")  # whose first instruction the kernel cannot emulate
         with self.running(self.stripped, "serve") as worker:
             with self.running(SAMPLER, "--interval", 1, "--branches", "lookahead", "-F", 999, "--pid", worker.pid):
                 wait_until(lambda: "[uprobes]" in Path(f"/proc/{worker.pid}/maps").read_text(), "the first counted call")
-                self.measured()
+                self.problem()
                 before, traced_before = samples()
                 wait_until(lambda: samples()[0] > before + 200, "more samples")
                 after, traced = samples()
