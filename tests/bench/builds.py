@@ -79,17 +79,18 @@ def script(binary: Path, workload: Workload) -> str:
     return " && ".join(shlex.join(map(str, [binary, *arguments])) + " >/dev/null" for arguments in workload)
 
 
-def record(binary: Path, workload: Workload, branches: str = "lookahead", samples: int = SAMPLES) -> Path:
+def record(binary: Path, workload: Workload, branches: str = "lookahead", samples: int = SAMPLES, hz: int = TRAINING_HZ) -> Path:
     """The sampler's file for as many runs of the workload as give about that many samples."""
 
     def sample(directory: Path) -> None:
         seconds = cost_of("sh", "-c", script(binary, workload)).cpu
-        runs = math.ceil(samples / TRAINING_HZ / seconds / 1.15)  # sampling this fast slows the program
-        frequency = round(samples / runs / seconds / 1.15)
+        seconds *= 1 + 0.15 * hz / TRAINING_HZ  # sampling fast slows the program
+        runs = math.ceil(samples / hz / seconds)
+        frequency = round(samples / runs / seconds)
         loop = f"for run in $(seq {runs}); do {script(binary, workload)}; done"
         run(SAMPLER, "--branches", branches, "-F", frequency, "-o", directory / "batches", "--", "sh", "-c", loop)
 
-    return cached(f"samples/{digest(SAMPLER, binary, workload, branches, samples)}", sample) / "batches"
+    return cached(f"samples/{digest(SAMPLER, binary, workload, branches, samples, hz)}", sample) / "batches"
 
 
 def convert(batches: Path, binary: Path, profile_format: str = "llvm") -> Path:

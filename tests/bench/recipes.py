@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from builds import FOR_PROFILING, SAMPLES, Build, build, convert, digest, instrumented_profile, record
+from builds import FOR_PROFILING, SAMPLES, TRAINING_HZ, Build, build, convert, digest, instrumented_profile, record
 from downloads import cached
 from harness import CACHE, run
 from programs import Program
@@ -31,8 +31,8 @@ def instrumented(program: Program) -> Build:
     return build(program, [f"-fprofile-use={instrumented_profile(program)}"])
 
 
-def profile_flags(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES) -> list[str]:
-    profile = convert(record(sampled, program.training, branches, samples), sampled)
+def profile_flags(program: Program, sampled: Path, branches: str = "lookahead", samples: int = SAMPLES, hz: int = TRAINING_HZ) -> list[str]:
+    profile = convert(record(sampled, program.training, branches, samples, hz), sampled)
     return [*WITH_PROBES, f"-fprofile-sample-use={profile}", *WITH_PROFILE]
 
 

@@ -64,8 +64,9 @@ class Limits(ServerTest):
         return f"POST /v1/batches HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {self.server.token}\r\nContent-Length: {size}\r\n\r\n"
 
     def statuses(self, path, body, times=16, method="POST") -> set:
+        tokens = [self.server.new_token("owner") for _ in range(times)]
         with ThreadPoolExecutor(times) as pool:
-            return set(pool.map(lambda _: self.server.request(method, path, body, token=self.server.new_token("owner")).status, range(times)))
+            return set(pool.map(lambda token: self.server.request(method, path, body, token=token).status, tokens))
 
     def metric(self, series: str) -> float:
         text = self.server.request("GET", "/metrics", token=self.server.new_token("viewer")).data.decode()
