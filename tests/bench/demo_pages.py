@@ -35,6 +35,7 @@ def serve_pages(server: Server, program: Program, builds: dict[str, Path], timin
     """Both builds go on running now and then, under a sampler that sees only them, so that there is a host to profile."""
     measure_gain(server, program, builds, timings)
     options = ["--spool", "spool", "--interval", 5, "--heartbeat", 2, "--frequency", 499, "--cpu-budget", 20]
+    options.append("--no-work")  # this host runs another script, whose calls are another unit of work
     with OwnCgroup() as cgroup, HostSampler(cgroup, *options, env=server.env):
         for label, binary in builds.items():
             loop = f"while :; do {script(binary, program.training)}; sleep {PAUSE_SECONDS[label]}; done"
