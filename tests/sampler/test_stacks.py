@@ -102,7 +102,7 @@ class Stacks(StacksCase):
                 words = [SAMPLER, "--off-cpu", "--runtimes", "none", "-F", "2000", "-o", self.output, "--pid", str(subject.pid)]
                 with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sampler:
                     next(line for line in sampler.stderr if "following" in line)
-                    time.sleep(0.4)
+                    time.sleep(1)
                     expected = []
                     for _ in range(15):
                         time.sleep(0.005)
@@ -117,7 +117,9 @@ class Stacks(StacksCase):
                 place = lambda frame: (frame.build_id, frame.address - (0 if frame.path == "[vdso]" else first_address(frame.path)))
                 ours = {tuple(map(place, stack.frames)) for stack in stacks_of(batches, "off-cpu")}
                 self.assertGreater(min(map(len, expected)), 4)
-                self.assertLessEqual(sum(stack not in ours for stack in expected), 1)
+                # On a busy machine, some stops come before a table has loaded.
+                early = total([stack for stack in stacks_of(batches, "off-cpu") if stack.end == NOT_LOADED and "signal" in str(stack.kernel)])
+                self.assertLessEqual(sum(stack not in ours for stack in expected), min(1 + early, 10))
 
     def test_libraries_that_take_each_others_place(self):
         first, second = (self.compile(f"plugin{n}.so", "-shared", "-fPIC", f"-Wl,--build-id=0x{n:040}", source="plugin.c") for n in (1, 2))

@@ -48,10 +48,16 @@ function BuildMark({ build }: { build: Build }) {
 
 /** Versions and releases in the order of time, evenly spaced. A curve leads from a version to each build made with it. */
 export function History({ builds, versions }: { builds: Build[]; versions: Version[] }) {
+  // Times are whole seconds. Within one, a build comes before the versions, unless it was made with one of them.
+  const rank = ({ time, build }: Moment) => {
+    if (!build) return time;
+    const isLater = versions.some((version) => version.created_at === time && version.digest === build.profile);
+    return time + (isLater ? 0.5 : -0.25);
+  };
   const inOrder = [
     ...versions.toReversed().map((version): Moment => ({ time: version.created_at, version })),
     ...builds.toReversed().map((build): Moment => ({ time: build.registered_at, build })),
-  ].sort((a, b) => a.time - b.time);
+  ].sort((a, b) => rank(a) - rank(b));
   const moments = inOrder.slice(-MOST_EVENTS);
   const { ref: scroller, width } = useSize<HTMLDivElement>();
   const step = Math.max(LEAST_STEP, Math.floor((width - LEFT) / moments.length));
