@@ -46,7 +46,7 @@ static bool report(const Copying *copying, const char *done, GError **error)
         report_line("%s the database and %s blobs (%s); %s more were there already", done,
                     report_count(totals->copied).text, size, report_count(totals->present).text);
     return !totals->damaged ||
-           error_fail(error, ANNEAL_ERROR_INVALID, "docs/replicas.md says what the server does without them",
+           error_fail(error, ANNEAL_ERROR_INVALID, "docs/scaling.md says what the server does without them",
                       "all else is copied, but the blobs named above are damaged or gone: %s",
                       report_count(totals->damaged).text);
 }

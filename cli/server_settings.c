@@ -10,7 +10,7 @@
 
 #define AT(field) offsetof(ServerSettings, field)
 
-/* docs/server.md has a row for each. */
+/* docs/operating.md names each. */
 /* clang-format off */
 static const Setting table[] = {
     {"data", SETTING_TEXT, AT(service.data_directory), NULL, "Where to keep everything, admin.token included", "DIR"},

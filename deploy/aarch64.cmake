@@ -1,4 +1,4 @@
-# A toolchain file for building on Debian with its arm64 packages; docs/install.md has the commands.
+# A toolchain file for building on Debian with its arm64 packages; docs/operating.md has the commands.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

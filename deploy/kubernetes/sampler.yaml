@@ -1,4 +1,4 @@
-# A sampler on each node. It needs the secrets anneal-sampler and anneal-tls; see docs/install.md.
+# A sampler on each node. It needs the secrets anneal-sampler and anneal-tls; see docs/operating.md.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,4 +1,4 @@
-# One server with its private PostgreSQL. It needs the secret anneal-tls; see docs/install.md.
+# One server with its private PostgreSQL. It needs the secret anneal-tls; see docs/operating.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -93,8 +93,8 @@ def debian13():
 
 
 def aarch64():
-    """The cross-build of docs/install.md, and its sampler in qemu"""
-    commands = re.search(r"\n\n(    dpkg --add-architecture.*?)\n\n", (SOURCE / "docs/install.md").read_text(), re.DOTALL)[1]
+    """The cross-build of docs/operating.md, and its sampler in qemu"""
+    commands = re.search(r"\n\n(    dpkg --add-architecture.*?)\n\n", (SOURCE / "docs/operating.md").read_text(), re.DOTALL)[1]
     machine = Machine("aarch64").create(like=Machine("readme"))
     machine.run(f"{UPDATE}\n{commands}")
     machine.install("cpio", "qemu-system-arm", "qemu-user")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Follows docs/install.md on a booted machine that has the packages, and runs the loop through the units.
+# Follows docs/operating.md on a booted machine that has the packages, and runs the loop through the units.
 set -euxo pipefail
 here=$(dirname "$0")
 cd /
@@ -40,7 +40,7 @@ systemctl daemon-reload
 anneal stacks --service shop --format folded | grep 'main;night'
 anneal stacks --service shop --event off-cpu --format folded | grep -c 'schedule'
 
-# With the addition in docs/install.md, it counts calls.
+# With the addition in docs/operating.md, it counts calls.
 printf '[Service]\nAmbientCapabilities=CAP_SYS_ADMIN\nCapabilityBoundingSet=CAP_SYS_ADMIN\n' >$additions/calls.conf
 echo 'ANNEAL_SAMPLER_OPTIONS=--cgroup /shop.slice --interval 1 --heartbeat 1' >>/etc/anneal/sampler.env
 anneal work by-unit --function night --max-cost 5
