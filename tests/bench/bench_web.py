@@ -16,6 +16,12 @@ sys.path.append(str(SOURCE / "tests/web"))
 from scene import run_script, scene  # noqa: E402
 
 ROUNDS, NAMES, DEEPEST, STACKS_IN_A_BATCH = 5, 20_000, 80, 5000
+VIEWS = [
+    ["First view: the overview", "/", "table[aria-label=binaries]"],
+    ["First view: a binary", "/binary?name=shop", "table[aria-label=gains]"],
+    ["First view: a sampled flame graph", "/flame?service=shop", ".graph canvas[width]"],
+    ["First view: the hosts", "/hosts", "table[aria-label=hosts]"],
+]
 
 
 def make_stacks(nodes: int) -> dict:
@@ -41,7 +47,7 @@ def main(arguments: list[str]) -> None:
             stacks = sorted(make_stacks(nodes).items())
             for first in range(0, len(stacks), STACKS_IN_A_BATCH):
                 server.send(stack_batch({"cpu": dict(stacks[first : first + STACKS_IN_A_BATCH])}, service=f"nodes{nodes}"))
-        result = run_script(server, Path(__file__).with_name("web_timings.mjs"), sizes=sizes, rounds=ROUNDS)
+        result = run_script(server, Path(__file__).with_name("web_timings.mjs"), views=VIEWS, sizes=sizes, rounds=ROUNDS)
     if result.returncode:
         raise RuntimeError(result.stderr)
     rows = [(what, f"{statistics.median(times):.0f} ms", f"{max(times):.0f} ms") for what, times in json.loads(result.stdout).items()]

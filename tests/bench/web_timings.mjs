@@ -1,12 +1,5 @@
-// Prints the milliseconds of each round, for bench_web.py. Each time ends once the frame that shows it has been drawn.
+// Prints the milliseconds of each round, for the benchmarks of the pages. Each time ends once the frame that shows it has been drawn.
 import { facts, graphOf, launch, newPage, pointAt, signIn } from "../web/browser.mjs";
-
-const FIRST_VIEWS = [
-  ["the overview", "/", "table[aria-label=binaries]"],
-  ["a binary", "/binary?name=shop", "table[aria-label=gains]"],
-  ["a sampled flame graph", "/flame?service=shop", ".graph canvas[width]"],
-  ["the hosts", "/hosts", "table[aria-label=hosts]"],
-];
 
 /** Runs in the page, ahead of its own script. */
 function watch() {
@@ -55,8 +48,7 @@ async function click(page, what, depth, share) {
 }
 
 for (let round = 0; round < facts.rounds; round++) {
-  for (const [name, path, selector] of FIRST_VIEWS)
-    await (await visit(`First view: ${name}`, path, selector)).context().close();
+  for (const [name, path, selector] of facts.views) await (await visit(name, path, selector)).context().close();
   for (const nodes of facts.sizes) {
     const size = `${nodes.toLocaleString("en-US")} nodes`;
     const page = await visit(`${size}: first view`, `/flame?service=nodes${nodes}`, ".graph canvas[width]");

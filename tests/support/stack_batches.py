@@ -53,9 +53,9 @@ def encode_stacks(events: dict, dropped=0, samples=1) -> bytes:
     return message(*fields)
 
 
-def stack_batch(events: dict | bytes, jobs=(), **details) -> bytes:
+def stack_batch(events: dict | bytes, jobs=(), binaries=(), **details) -> bytes:
     """Takes what encode_stacks takes or gives, and the options of batches.batch."""
-    return batch(more=[(15, events if isinstance(events, bytes) else encode_stacks(events)), (16, varints(jobs))], **details)
+    return batch(*binaries, more=[(15, events if isinstance(events, bytes) else encode_stacks(events)), (16, varints(jobs))], **details)
 
 
 def telemetry_batch(readings: dict, **details) -> bytes:
