@@ -56,6 +56,9 @@ static bool check_memory(const Exchange *exchange, int64_t own, int64_t in_all, 
 
 static bool take_memory(Exchange *exchange, int64_t bytes, GError **error)
 {
+    /* What could never fit is not counted even for a moment, or it would turn other requests away. */
+    if (!check_memory(exchange, exchange->memory + bytes, 0, error))
+        return false;
     exchange->memory += bytes;
     return check_memory(exchange, exchange->memory, exchange->shared->body_memory += bytes, error);
 }
@@ -63,6 +66,8 @@ static bool take_memory(Exchange *exchange, int64_t bytes, GError **error)
 static void drop_body(Exchange *exchange)
 {
     g_clear_pointer(&exchange->body, g_byte_array_unref);
+    g_clear_pointer(&exchange->request.body, g_bytes_unref);
+    g_clear_pointer(&exchange->request.json, json_decref);
     exchange->shared->body_memory -= exchange->memory;
     exchange->memory = 0;
 }
@@ -185,8 +190,10 @@ static void account(const Exchange *exchange)
 static enum MHD_Result respond(Exchange *exchange)
 {
     Request *request = &exchange->request;
-    if (exchange->failure)
+    if (exchange->failure) {
+        drop_body(exchange); /* before the client can try again */
         request_reply_error(request, exchange->failure);
+    }
     if (service_is_draining(request->service) || (exchange->route && (exchange->route->roles & ROLE_SAMPLER) &&
                                                   connections_count(exchange->shared->connections) > ROOMY_CONNECTIONS))
         request_add_header(request, MHD_HTTP_HEADER_CONNECTION, "close");
@@ -249,8 +256,8 @@ void exchange_end(void *data, struct MHD_Connection *connection G_GNUC_UNUSED, v
     if (!exchange)
         return;
     connection_note_waiting(exchange->connection);
-    request_clear(&exchange->request);
     drop_body(exchange);
+    request_clear(&exchange->request);
     g_clear_error(&exchange->failure);
     g_free(exchange);
     shared->in_progress--;
