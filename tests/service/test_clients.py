@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-import re
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from batches import Binary, batch, compress, encode_counts
 from fixtures import PROGRAM, Build, ServerTest, shares
-from harness import SOURCE, run
+from harness import run
+from server import wait_until
 
 DOWN = "http://127.0.0.1:0"
 
@@ -35,7 +35,7 @@ class Clients(ServerTest):
         good, before = Build().batch({"day": 100}), self.server.status()["taken"]
         impossible = batch(Binary("ab" * 20, 1, encode_counts({(16, 32): 1 << 60}, {})))
         for body, status in [
-            (b"", 422), (good[:-5], 422), (good[:20] + b"?" + good[21:], 422), (compress(b"\xff" * 9), 422),
+            (b"", 422), (good[:-5], 422), (good[:20] + bytes([good[20] ^ 1]) + good[21:], 422), (compress(b"\xff" * 9), 422),
             (bytes(17 << 20), 413), (iter([bytes(1 << 20)] * 17), 413), (compress(bytes(65 << 20)), 413), (impossible, 413),
         ]:  # fmt: skip
             response = self.server.request("POST", "/v1/batches", body)
@@ -109,7 +109,8 @@ class Clients(ServerTest):
             self.assertEqual(response.status, 422, response.data)
             self.assertIn(phrase, response.data)
         self.assertEqual(self.server.status(self.name)["builds"], [])
-        self.assertEqual(list(self.server.data.glob("**/escape")) + list(self.server.data.glob("blobs/scratch/*")), [])
+        self.assertEqual([folder for folder, _, names in os.walk(self.server.data) if "escape" in names], [])
+        wait_until(lambda: not os.listdir(self.server.data / "blobs/scratch"), "the scratch files to be removed")
 
     def test_the_server_opens_no_path_that_an_upload_names(self):
         build, alt = Build("gcc", "-g"), self.directory / "alt"

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import random
-import shutil
 import time
 import unittest
 import uuid
@@ -11,8 +10,9 @@ from collections import Counter
 from datetime import datetime, timezone
 
 from batches import batch
+from cluster import Installation, Postgres
 from fixtures import Build, shares
-from server import Server, wait_until
+from server import wait_until
 from stack_batches import Incomplete, Native, encode_stacks, read_folded, stack_batch, telemetry_batch
 
 HOUR, DAY = 3600, 86400
@@ -21,8 +21,8 @@ NOON = (int(time.time()) // DAY - 3) * DAY + 12 * HOUR
 
 
 def setUpModule():
-    global SERVER
-    SERVER = unittest.enterModuleContext(Server())
+    global POSTGRES
+    POSTGRES = unittest.enterModuleContext(Postgres())
 
 
 def iso(when):
@@ -30,20 +30,12 @@ def iso(when):
 
 
 class HistoryTest(unittest.TestCase):
-    """Horizons are the whole server's, so each test begins with an empty history."""
+    """Horizons are the whole server's, so each test has a server and a database of its own."""
 
     def start(self, *options):
-        self.server = SERVER
-        self.release_roll_ups()
-        self.server.roll_up()
-        self.server.settle()
-        self.server.sql("""DELETE FROM jobs; TRUNCATE pieces, arrivals, batch_ids, build_hours, space_changes, dropped_blobs, names CASCADE;
-                           UPDATE horizons SET kept_since = 0""")
-        self.server.stop()
-        self.server.options = ["--publish-interval", "0", *options]
-        for folder in "batches", "rollups":
-            shutil.rmtree(self.server.data / "blobs" / folder, ignore_errors=True)
-        self.server.start()
+        installation = Installation(POSTGRES, None)
+        self.store = installation.blobs.path
+        self.server = self.enterContext(installation.replica("--publish-interval", "0", *options))
         self.build = Build()
         self.server.anneal("register", "app", self.build.path)
 
@@ -62,7 +54,12 @@ class HistoryTest(unittest.TestCase):
         return {"used": profile["used"]} | {line["reason"]: line["count"] for line in profile["unused"]}
 
     def blobs(self, tier):
-        return [self.server.data / "blobs" / key for key in self.server.sql(f"SELECT blob FROM pieces WHERE tier = '{tier}'").split()]
+        return [self.store / key for key in self.server.sql(f"SELECT blob FROM pieces WHERE tier = '{tier}'").split()]
+
+    def roll_up(self):
+        """Afterwards no job reads or writes a blob."""
+        self.server.roll_up()
+        self.server.settle()
 
     def hold_roll_ups(self, service=""):
         """As if a worker elsewhere were stuck in that service's job."""
@@ -72,7 +69,7 @@ class HistoryTest(unittest.TestCase):
         return stream
 
     def release_roll_ups(self):
-        self.server.sql("UPDATE jobs SET lease = NULL, leased_until = NULL, run_at = now() WHERE leased_until > now() + interval '10 minutes'")
+        self.server.hurry("UPDATE jobs SET lease = NULL, leased_until = NULL, run_at = now() WHERE leased_until > now() + interval '10 minutes'")
 
     def both(self, samples, stacks, **details):
         return batch(self.build.running(samples), more=[(15, encode_stacks({"cpu": stacks}))], **details)
@@ -123,14 +120,14 @@ class RollUps(HistoryTest):
         self.assertLess(shares(from_batches[0])["load_test"], 0.7)
 
         self.release_roll_ups()
-        self.server.roll_up()
-        for path in self.server.data.glob("blobs/sums/*"):
+        self.roll_up()
+        for path in self.store.glob("sums/*"):
             path.unlink()
         oldest = dict(line.split("|") for line in self.server.sql(f"SELECT tier, ({NOON} - min(at)) / {DAY} FROM pieces GROUP BY 1").split())
         self.assertEqual(oldest, {"batches": "0", "minutes": "1", "host-hours": "4", "hours": "20", "days": "20", "host-days": "20"})
         self.assertEqual(profiles(), from_batches)
         check_stacks()
-        stored = {path for folder in ("batches", "rollups") for path in (self.server.data / "blobs" / folder).rglob("*") if path.is_file()}
+        stored = {path for folder in ("batches", "rollups") for path in (self.store / folder).rglob("*") if path.is_file()}
         self.assertEqual(stored, {path for tier in oldest for path in self.blobs(tier)})
 
         self.server.anneal("exclude", "app", "--host", "a")
@@ -142,7 +139,7 @@ class RollUps(HistoryTest):
         old = NOON - 10 * DAY
         self.server.send(self.both({"day": 100}, {("a",): 1}, at=old - 2 * HOUR), self.both({"load_test": 100}, {("b",): 1}, at=old + 60),
                          self.both({"night": 100}, {("c",): 1}, at=old + 1800), self.both({"day": 1}, {("d",): 1}, at=NOON))  # fmt: skip
-        self.server.roll_up()
+        self.roll_up()
         period = f"since={old + 30}&until={old + 90}&group_by=none"
         self.assertEqual(self.folded(period), {"b": 1, "c": 1})
         self.assertEqual(self.folded(period + "&host=host"), {"a": 1, "b": 1, "c": 1})
@@ -153,12 +150,12 @@ class RollUps(HistoryTest):
         self.start()
         first = self.both({"day": 100}, {("a",): 1}, at=NOON - 10 * DAY)
         self.server.send(first, self.both({"day": 1}, {("b",): 1}, at=NOON))
-        self.server.roll_up()
+        self.roll_up()
         self.assertTrue(self.server.call("POST", "/v1/batches", first)["duplicate"])
         self.server.send(self.both({"day": 20}, {("a",): 5}, at=NOON - 10 * DAY))
         for _ in range(2):
             self.assertEqual((self.accounts(), self.folded(), self.folded("since=80d&host=host&service=")), ({"used": 121}, *[{"a": 6, "b": 1}] * 2))
-            self.server.roll_up()
+            self.roll_up()
         self.assertEqual(len(self.blobs("days")), 2)
 
     def test_workers_that_race_for_a_step_count_it_once(self):
@@ -169,18 +166,18 @@ class RollUps(HistoryTest):
         # Two spellings of the subject make two jobs of it.
         self.server.sql(f"SELECT enqueue_job('', 'roll-up', subject, now()) FROM unnest(ARRAY['{stream.hex}', '{{{stream}}}']) subject")
         self.release_roll_ups()
-        self.server.roll_up()
+        self.roll_up()
         self.assertEqual((self.accounts(), self.folded()), ({"used": 600}, {"a": 60}))
         self.assertEqual(self.server.sql("SELECT DISTINCT sum(batches) FROM pieces GROUP BY tier"), "60")
 
     def test_a_refresh_leaves_a_crowd_of_new_batches_to_their_roll_up(self):
         self.start()
-        self.server.send(self.build.batch({"day": 10**6}))
-        self.server.settle()
+        self.server.send(self.build.batch({"day": 10**6}, at=NOON))
+        self.roll_up()
         self.hold_roll_ups()
-        self.server.send(*(self.build.batch({"night": 10**5}) for _ in range(30)))
+        self.server.send(*(self.build.batch({"night": 10**5}, at=NOON) for _ in range(30)))
         self.server.status()
-        self.server.sql("SELECT enqueue_job('', 'refresh', 'app', now())")
+        self.server.hurry("SELECT enqueue_job('', 'refresh', 'app', now())")
         wait_until(lambda: self.server.sql("SELECT count(*) FROM jobs WHERE kind = 'refresh'") == "0", "the refresh")
         self.assertEqual(self.server.sql("SELECT samples FROM versions"), str(10**6))
         self.release_roll_ups()
@@ -192,7 +189,7 @@ class RollUps(HistoryTest):
         for part in "pq":
             rare = {("main", f"{part}{a}", *[f"f{b}"] * 40): 1 for a in range(55) for b in range(55)}
             self.server.send(stack_batch({"cpu": rare | {("main", "hot", "leaf"): 1000}}, at=NOON))
-        self.server.roll_up()
+        self.roll_up()
         stacks = self.folded()
         self.assertEqual((stacks["main;hot;leaf"], stacks["main;p7;[rare]"], sum(stacks.values())), (2000, 55, 2000 + 2 * 55 * 55))
 
@@ -208,15 +205,15 @@ class Damage(HistoryTest):
         for _ in range(2):
             self.assertEqual(self.accounts(), {"used": 50, "in batches that were damaged in storage": 100})
             self.release_roll_ups()
-            self.server.roll_up()
+            self.roll_up()
 
     def test_a_damaged_roll_up_is_made_again_while_its_children_are_kept(self):
         self.start()
         self.server.send(*(self.both({"day": 100}, {("a",): 1}, at=NOON - age, host=host) for age in (0, 90, 9 * DAY) for host in "ab"))
-        self.server.roll_up()
+        self.roll_up()
         for path in self.blobs("days") + self.blobs("minutes") + self.blobs("host-hours"):
             path.write_bytes(b"?" + path.read_bytes()[1:])
-        for path in self.server.data.glob("blobs/sums/*"):
+        for path in self.store.glob("sums/*"):
             path.unlink()
         self.assertEqual((self.folded(), self.folded(f"since={NOON - 120}&host=a&service=")), ({"a": 6}, {"a": 2}))
         self.assertEqual(self.accounts(), {"used": 600})
@@ -236,11 +233,11 @@ class Bounds(HistoryTest):
         self.server.send(*(telemetry_batch({"ipc": ipc}, at=NOON - 20 * DAY + ipc) for ipc in (1, 2)))
         profile = self.pull()
         self.server.anneal("pin", "app", self.server.sql("SELECT digest FROM versions"))
-        self.server.roll_up()
+        self.roll_up()
         self.assertEqual(self.folded(), {"a": 1})
 
         self.server.send(self.both({"night": 100}, {("b",): 1}, at=NOON))
-        self.server.roll_up()
+        self.roll_up()
         self.assertEqual((self.folded(), shares(self.pull())), ({"b": 1}, {"night": 1}))
         self.assertEqual(self.server.sql("SELECT (SELECT count(*) FROM batch_ids), count(*) FROM build_hours"), "1|1")
         self.assertEqual(self.server.sql("SELECT readings FROM host_readings"), '{"ipc": 1.5}')
@@ -261,9 +258,9 @@ class Bounds(HistoryTest):
             for day in days:
                 for minute in range(3):
                     message = stack_batch({"cpu": stacks}, at=NOON - day * DAY - 60 * minute)
-                    wait_until(lambda: self.server.request("POST", "/v1/batches", message).status == 200, "room")
+                    wait_until(lambda: self.server.request("POST", "/v1/batches", message).status == 200 or self.roll_up(), "room")
                     expected.update({stack[0]: 1 for stack in stacks})
-                self.server.roll_up()
+                self.roll_up()
                 self.assertLess(self.stored_bytes(), 1 << 20)
 
         fill([9, 8, 7])

@@ -216,9 +216,9 @@ class Hosts(StacksTest):
         self.sampler("host", binaries=[build.id]).upload(build.id, build.path)
         folder = self.server.data / "blobs" / self.server.sql(f"SELECT folder FROM debug_sets WHERE build_id = '{build.id}'")
         self.assertTrue((folder / "0").exists())
-        self.server.sql(f"""UPDATE host_binaries SET seen_at = now() - interval '36 days' WHERE build_id = '{build.id}';
-                            UPDATE samplers SET last_at = now() - interval '36 days';
-                            UPDATE jobs SET run_at = now() WHERE kind = 'sweep'""")
+        self.server.hurry(f"""UPDATE host_binaries SET seen_at = now() - interval '36 days' WHERE build_id = '{build.id}';
+                              UPDATE samplers SET last_at = now() - interval '36 days';
+                              UPDATE jobs SET run_at = now() WHERE kind = 'sweep'""")
         wait_until(lambda: not self.server.call("GET", "/v1/hosts")["hosts"], "the sweep")
         self.assertFalse(folder.exists())
 

@@ -1,5 +1,6 @@
 """Bombs, floods and slow clients, against a server that the kernel ends if it takes too much memory."""
 
+import collections
 import contextlib
 import os
 import re
@@ -15,7 +16,8 @@ from fixtures import ServerTest
 from server import wait_until
 
 MIB = 1 << 20
-MEMORY_CAP = 256 * MIB
+# Each core decodes one batch at a time. The rest is for what malloc keeps of freed bodies, which varies from run to run.
+MEMORY_CAP = (320 + 64 * os.cpu_count()) * MIB
 MAX_CONNECTIONS = 300
 
 
@@ -39,7 +41,7 @@ def memory_cap(pid: int):
 
 
 class Limits(ServerTest):
-    OPTIONS = ("--max-connections", MAX_CONNECTIONS, "--request-memory", "32M", "--request-timeout", "2s", "--request-rate", 20)
+    OPTIONS = ("--max-connections", MAX_CONNECTIONS, "--request-memory", "32M", "--request-timeout", "10m")
 
     @classmethod
     def setUpClass(cls):
@@ -51,17 +53,28 @@ class Limits(ServerTest):
             cls.enterClassContext(memory_cap(cls.server.process.pid))
 
     def tearDown(self):
-        self.server.send(batch())
+        type(self).server.send(batch())
         peak = int(re.search(r"VmHWM:\s*(\d+)", (self.process / "status").read_text())[1]) << 10
         self.assertTrue(peak < MEMORY_CAP or not self.is_capped, f"{peak // MIB} MiB")
 
-    def open(self, start: str = "") -> socket.socket:
-        connection = self.enterContext(socket.create_connection(("127.0.0.1", urlsplit(self.server.url).port), timeout=60))
-        connection.sendall(start.encode())
+    def use_replica(self, *options):
+        """For limits that would trip up the other tests."""
+        self.server = self.enterContext(self.server.replica(*options))
+
+    def open(self, start: str) -> socket.socket:
+        connection = self.enterContext(socket.create_connection(("127.0.0.1", urlsplit(self.server.url).port), timeout=120))
+        with contextlib.suppress(ConnectionError):
+            connection.sendall(start.encode())
         return connection
 
-    def upload_headers(self, size: int) -> str:
-        return f"POST /v1/batches HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {self.server.token}\r\nContent-Length: {size}\r\n\r\n"
+    def upload_headers(self, size: int, *more: str) -> str:
+        lines = ["POST /v1/batches HTTP/1.1", "Host: h", f"Authorization: Bearer {self.server.token}", f"Content-Length: {size}", *more]
+        return "\r\n".join(lines) + "\r\n\r\n"
+
+    def answer_to_announcing(self, size: int) -> str:
+        """No body follows, so asking takes none of the server's memory."""
+        with self.open(self.upload_headers(size, "Expect: 100-continue")) as connection:
+            return connection.recv(4096).decode()
 
     def statuses(self, path, body, times=16, method="POST") -> set:
         tokens = [self.server.new_token("owner") for _ in range(times)]
@@ -69,7 +82,7 @@ class Limits(ServerTest):
             return set(pool.map(lambda token: self.server.request(method, path, body, token=token).status, tokens))
 
     def metric(self, series: str) -> float:
-        text = self.server.request("GET", "/metrics", token=self.server.new_token("viewer")).data.decode()
+        text = self.server.request("GET", "/metrics").data.decode()
         return sum(map(float, re.findall(rf"^{re.escape(series)} (.*)", text, re.M)))
 
     def test_decompression_bombs(self):
@@ -99,35 +112,39 @@ class Limits(ServerTest):
         hogs = [self.open(self.upload_headers(16 * MIB)) for _ in range(2)]
         for hog in hogs:
             hog.sendall(bytes(15 * MIB))
-
-        def refusal():
-            for hog in hogs:
-                hog.sendall(bytes(4096))
-            response = self.server.request("POST", "/v1/batches", bytes(3 * MIB))
-            return response.status == 429 and response
-
-        self.assertEqual(wait_until(refusal, "a refusal").headers["Retry-After"], "2")
+        refusal = wait_until(lambda: " 429 " in (answer := self.answer_to_announcing(3 * MIB)) and answer, "a refusal")
+        self.assertIn("Retry-After: 2\r\n", refusal)
+        self.assertEqual(self.server.request("POST", "/v1/batches", bytes(3 * MIB)).status, 429)
         for hog in hogs:
             hog.close()
         wait_until(lambda: self.server.request("POST", "/v1/batches", bytes(15 * MIB)).status == 422, "the memory to be given back")
 
     def test_clients_that_dribble_are_ended(self):
-        waiting = {self.open("GET /healthz HTTP/1.1\r\nX: "), self.open(self.upload_headers(MIB))}
+        self.use_replica("--request-timeout", "1s")
 
-        def dribble():
+        def dribble(waiting):
             waiting.difference_update(select.select(waiting, [], [], 0.1)[0])
             for connection in waiting:
                 with contextlib.suppress(OSError):
                     connection.send(b"x")
             return not waiting
 
-        wait_until(dribble, "the server to hang up")
-        self.assertGreater(self.metric('anneal_http_connections_ended_total{reason="slow_body"}'), 0)
+        def are_ended_as_slow():
+            """If this process stalls, they are ended for their silence instead."""
+            waiting = {self.open("GET /healthz HTTP/1.1\r\nX: "), self.open(self.upload_headers(MIB))}
+            wait_until(lambda: dribble(waiting), "the server to hang up")
+            with contextlib.suppress(ConnectionError):
+                return all(self.metric(f'anneal_http_connections_ended_total{{reason="{reason}"}}') for reason in ("no_request", "slow_body"))
+
+        wait_until(are_ended_as_slow, "the server to say why")
 
     def test_idle_connections_make_way_for_those_with_work(self):
-        for _ in range(3 * MAX_CONNECTIONS):
-            self.open("GET /")
-        self.assertEqual(self.server.request("GET", "/v1/whoami", token=self.server.new_token("viewer")).status, 200)
+        idle = collections.deque(self.open("GET /") for _ in range(MAX_CONNECTIONS))
+        for _ in range(2 * MAX_CONNECTIONS):
+            idle.append(self.open("GET /"))
+            with idle.popleft() as oldest, contextlib.suppress(ConnectionError):
+                self.assertEqual(oldest.recv(1), b"")
+        self.assertEqual(self.server.request("GET", "/v1/whoami").status, 200)
         self.assertLessEqual(self.metric("anneal_http_connections"), MAX_CONNECTIONS)
 
     def test_long_headers(self):
@@ -135,9 +152,9 @@ class Limits(ServerTest):
 
     def test_one_tokens_rate_harms_no_other_and_spares_pulls(self):
         greedy, calm = self.server.new_token("viewer"), self.server.new_token("viewer")
-        statuses = [self.server.request("GET", "/v1/jobs/x", token=greedy).status for _ in range(200)]
-        self.assertEqual(set(statuses), {400})
-        wait_until(lambda: 429 in [self.server.request("GET", "/v1/jobs/x", token=greedy).status for _ in range(50)], "a refusal")
+        self.use_replica("--request-rate", 1)
+        self.assertEqual({self.server.request("GET", "/v1/jobs/x", token=greedy).status for _ in range(10)}, {400})
+        wait_until(lambda: self.server.request("GET", "/v1/jobs/x", token=greedy).status == 429, "a refusal")
         self.assertEqual(self.server.request("GET", "/v1/jobs/x", token=calm).status, 400)
         self.assertEqual({self.server.request("GET", "/v1/profiles/x/latest", token=greedy).status for _ in range(30)}, {404})
 

@@ -10,7 +10,7 @@ from batches import batch
 from fixtures import ServerTest, new_directory
 from harness import SOURCE
 from prometheus_client.parser import text_string_to_metric_families
-from server import Server, wait_until
+from server import wait_until
 
 CONFIG = new_directory() / "anneal.conf"
 CONFIG.write_text("\ufeff# For the tests\r\n\r\nLog_Format = 'json'\r\n  log-requests=yes  # all\r\nrequest-memory = 1 MiB\r\nlisten = no\r\n")
@@ -103,12 +103,7 @@ class Operation(ServerTest):
         self.assertEqual(after["anneal_ready",], 1)
 
     def test_replicas_agree_on_tokens_and_report_an_outage(self):
-        def replica():
-            data = new_directory()
-            (data / "blobs").symlink_to(self.server.data / "blobs")
-            return Server("--database", f"host={self.server.data}/postgres port=5432 user=anneal dbname=postgres", data=data)
-
-        with replica() as first, replica() as second:
+        with self.server.replica() as first, self.server.replica() as second:
             made = first.call("POST", "/v1/tokens", {"role": "viewer"})
             self.assertEqual(second.request("GET", "/v1/whoami", token=made["token"]).status, 200)
             first.call("DELETE", f"/v1/tokens/{made['id']}")

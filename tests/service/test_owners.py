@@ -26,7 +26,9 @@ class Owners(StacksTest):
         return self.refused(*arguments, env=self.with_token(self.tokens[owner]))
 
     def register(self, owner, *arguments):
-        return self.by(owner, "register", f"{self.name}-{owner}", *arguments)
+        result = self.by(owner, "register", f"{self.name}-{owner}", *arguments)
+        self.server.settle()
+        return result
 
     def readers(self, build_id) -> set:
         """Who gets a build's debug file."""
@@ -95,7 +97,8 @@ class Owners(StacksTest):
         self.private.answers |= {build.id: build.path.read_bytes() for build in (public, mirrored, secret)}
         system = [Native(build.id, build.symbols[name][0], "/usr/lib/libc.so.6") for build, name in ((public, "main"), (mirrored, "day"))]
         self.send({(*system, frame(secret, "night")): 1})
-        self.assertEqual(self.folded(), {"main;day;night": 1})
+        self.assertEqual(self.folded("--wait", 120), {"main;day;night": 1})
+        self.server.settle()
         self.assertEqual(self.folded(env=self.with_token(self.tokens["bob"])), {f"main;day;program+{secret.symbols['night'][0]:#x}": 1})
         self.assertEqual((self.readers(public.id), self.readers(mirrored.id)), (set(self.tokens), {"default", "trusty"}))
 
@@ -104,7 +107,7 @@ class Owners(StacksTest):
     def test_stacks_jobs_and_totals_need_a_grant(self):
         self.send({("work",): 1})
         self.send({("other",): 1}, service="mall")
-        self.server.call("POST", "/v1/heartbeats", {"sampler": "s", "host": "h", "services": [self.name]})
+        self.server.call("POST", "/v1/heartbeats", {"sampler": "s", "host": "h", "services": [self.name], "interval": 600})
         self.assertEqual(self.by("bob", "stacks", "--service", self.name).stdout, "work 1\n")
         self.assertRefused(self.by("alice", "stacks", "--service", self.name), "not granted", "anneal owner alice --service")
         self.assertRefused(self.by("bob", "stacks"), "must name one of its services", "test_*, mail")

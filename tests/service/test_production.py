@@ -6,7 +6,7 @@ import unittest
 
 from fixtures import Build, ServerTest
 from scipy_oracle import paired_interval, welch_interval
-from server import wait_until
+from server import awaiting
 from stack_batches import Native, encode_stacks, stack_batch
 
 HOUR, DAY = 3600, 86400
@@ -41,10 +41,8 @@ class ProductionTest(ServerTest):
             self.assertAlmostEqual(comparison[key], value, 6)
 
     def sweep(self):
-        due = "UPDATE jobs SET run_at = now() WHERE kind = 'sweep-work' AND lease IS NULL RETURNING id"
-        wait_until(lambda: self.server.sql(due), "the last sweep")
-        done = "SELECT failures FROM jobs WHERE kind = 'sweep-work' AND lease IS NULL AND run_at > now()"
-        self.assertEqual(wait_until(lambda: self.server.sql(done), "the sweep"), "0")
+        self.server.hurry("UPDATE jobs SET run_at = now() WHERE kind = 'sweep-work'")
+        self.assertEqual(self.server.sql(awaiting("sweep-work") + "SELECT failures FROM jobs WHERE kind = 'sweep-work'"), "0")
 
 
 class Estimates(ProductionTest):

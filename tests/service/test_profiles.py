@@ -272,10 +272,12 @@ class Merging(ServerTest):
         self.server.start()
 
     def pass_time(self, interval):
+        """First runs the refreshes that are due within seconds, so that none runs while the times change."""
         self.server.roll_up()
+        self.server.hurry("UPDATE jobs SET run_at = now() WHERE kind = 'refresh' AND run_at < now() + interval '1 minute'")
         self.server.settle()
-        self.server.sql(f"""UPDATE versions SET created_at = created_at - interval '{interval}';
-                            UPDATE jobs SET run_at = run_at - interval '{interval}' WHERE kind = 'refresh'""")
+        self.server.hurry(f"""UPDATE versions SET created_at = created_at - interval '{interval}';
+                              UPDATE jobs SET run_at = run_at - interval '{interval}' WHERE kind = 'refresh'""")
         self.server.settle()
 
 

@@ -71,7 +71,7 @@ class Recovery(unittest.TestCase):
                            VALUES ('', 'refresh', 'orphan', 'infinity', gen_random_uuid(), now() + interval '1 hour')""")
         self.server.send(build.batch({"day": 10}))
         self.assertIsNone(self.server.status("orphan")["served"])
-        self.server.sql("UPDATE jobs SET leased_until = now() WHERE subject = 'orphan'")
+        self.server.hurry("UPDATE jobs SET leased_until = now() WHERE subject = 'orphan'")
         wait_until(lambda: self.server.status("orphan")["served"], "a version")
 
     def test_a_stop_ends_postgresql_and_keeps_the_token(self):

@@ -43,7 +43,7 @@ class Stacks(StacksTest):
         self.upstream.answers[private.id] = private.path.read_bytes()
         self.public.answers[system.id] = system.path.read_bytes()
         self.send({(Native(system.id, system.symbols["main"][0], "/usr/lib/libsystem.so"), frame(private, "night")): 1})
-        self.assertEqual(self.folded(), {"main;night": 1})
+        self.assertEqual(self.folded("--wait", 120), {"main;night": 1})
         self.assertNotIn(private.id, self.public.asked)
 
     def test_names_are_their_owners(self):

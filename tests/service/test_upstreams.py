@@ -10,6 +10,8 @@ from harness import run
 from server import wait_until
 from upstream import CUT, HANG, Upstream
 
+FETCH_PATIENCE_S = 5  # of service/registry.c
+
 
 class Upstreams(ServerTest):
     @classmethod
@@ -32,10 +34,23 @@ class Upstreams(ServerTest):
         return build
 
     def register(self, build, *options):
-        return self.server.anneal("register", self.name, "--build-id", build.id, *options)
+        return self.register_patiently("--build-id", build.id, *options)
+
+    def register_patiently(self, *arguments):
+        """The server waits a few seconds for its upstreams, which a busy machine can use up."""
+
+        def answer_in_time():
+            start, result = time.monotonic(), self.server.anneal("register", self.name, *arguments)
+            return time.monotonic() - start < FETCH_PATIENCE_S and result
+
+        return wait_until(answer_in_time, "the upstreams")
 
     def symbolize(self, build):
         return self.server.request("POST", f"/v1/symbolize?build_id={build.id}", hex(build.symbols["day"][0]))
+
+    def stored_bytes(self):
+        self.server.settle()
+        return sum(path.stat().st_size for path in self.server.data.glob("blobs/debug/*/*/*"))
 
     def is_usable(self):
         return all(build["flavor"] for build in self.server.status(self.name)["builds"])
@@ -59,17 +74,25 @@ class Upstreams(ServerTest):
     def test_real_misses_back_off(self):
         build = Build()
         self.register(build)
+        where = f"upstream LIKE '%{self.first.address}%' AND build_id = '{build.id}'"
+
+        def ask_again():
+            """The misses so far, and the pause that the last one began."""
+            start = self.server.sql("SELECT now()")
+            self.server.hurry(f"UPDATE jobs SET run_at = now() WHERE subject = '{build.id}'")
+            self.server.settle()
+            return map(float, self.server.sql(f"SELECT misses, date_part('epoch', retry_at - '{start}') FROM upstream_misses WHERE {where}").split("|"))
+
+        for least in range(2, 7):
+            misses, pause = ask_again()
+            self.assertGreaterEqual(misses, least)
+            self.assertGreaterEqual(pause, 5 * 2 ** (misses - 1))
         asked = self.first.asked[build.id]
         self.assertEqual([self.symbolize(build).status for _ in range(5)], [404] * 5)
         self.assertEqual(self.first.asked[build.id], asked)
-
-        where = f"upstream LIKE '%{self.first.address}%' AND build_id = '{build.id}'"
-        hurry = f"UPDATE jobs SET run_at = now() WHERE subject = '{build.id}'"
-        self.server.sql(hurry)
-        wait_until(lambda: self.server.sql(f"SELECT misses FROM upstream_misses WHERE {where}") == "2", "a second miss")
-        self.assertEqual(self.server.sql(f"SELECT retry_at > now() + interval '5 s' FROM upstream_misses WHERE {where}"), "t")
         self.offer(self.first, build)
-        wait_until(lambda: self.server.sql(hurry) or self.is_usable(), "the late file")
+        ask_again()
+        self.assertTrue(self.is_usable())
 
     def test_private_build_ids_stay_away_from_public_upstreams(self):
         ours, unknown, system = (self.offer(self.public, Build()) for _ in range(3))
@@ -92,13 +115,12 @@ class Upstreams(ServerTest):
         kept, others = self.offer(self.first, Build()), [self.offer(self.first, Build()) for _ in range(16)]
         self.register(kept)
         self.assertGreater(sum(len(self.first.answers[build.id]) for build in others), 100 << 10)
-        before = sum(path.stat().st_size for path in self.server.data.glob("blobs/debug/*/*/*"))
+        before = self.stored_bytes()
         self.assertEqual({self.symbolize(build).status for build in others}, {200})
-        size = lambda: sum(path.stat().st_size for path in self.server.data.glob("blobs/debug/*/*/*"))
+        self.server.settle()
         self.assertEqual([self.symbolize(build).status for build in (kept, others[0])], [200, 200])
         self.assertEqual([self.first.asked[build.id] for build in (kept, others[0])], [1, 2])
-        self.server.settle()
-        self.assertLessEqual(size() - before, 100 << 10)
+        self.assertLessEqual(self.stored_bytes() - before, 100 << 10)
 
         self.server.sql(f"UPDATE builds SET registered_at = now() - interval '36 days' WHERE build_id = '{kept.id}'")
         self.assertEqual({self.symbolize(build).status for build in others[1:]}, {200})
@@ -111,7 +133,7 @@ class Upstreams(ServerTest):
         alt_id = build_id_of(alt)
         self.second.answers[alt_id] = content = alt.read_bytes()
         alt.unlink()
-        self.assertIn("x86_64/gcc", self.server.anneal("register", self.name, build.path).stdout)
+        self.assertIn("x86_64/gcc", self.register_patiently(build.path).stdout)
         self.assertEqual(self.server.request("GET", f"/buildid/{alt_id}/debuginfo").data, content)
 
     def test_debuginfod_find_and_gdb_can_use_us(self):

@@ -55,10 +55,12 @@ class Stored(unittest.TestCase):
     @unittest.skipIf(os.geteuid(), "sampling needs root")
     def test_a_spool_is_delivered(self):
         for samples, server in self.releases():
-            before, spooled = server.status()["taken"], samples_in((samples / "spool").iterdir())
+            # The sampler's own run is of another source, should it take a sample.
+            traced = lambda: sum(each["samples"] for each in server.status()["sources"] if each["source"] == "lookahead")
+            before, spooled = traced(), samples_in((samples / "spool").iterdir())
             self.assertGreater(spooled, 0)
-            run(SAMPLER, "--spool", samples / "spool", "--frequency", 1, "--", "true", env=server.env)
-            self.assertEqual(server.status()["taken"] - before, spooled)
+            run(SAMPLER, "--spool", samples / "spool", "--branches", "off", "--", "true", env=server.env)
+            self.assertEqual(traced() - before, spooled)
             self.assertEqual(list((samples / "spool").iterdir()), [])
 
 

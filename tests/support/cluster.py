@@ -4,7 +4,6 @@ import functools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import unittest
@@ -13,7 +12,7 @@ from xml.etree import ElementTree
 
 from downloads import conda_prefix
 from harness import run
-from server import Server, wait_until
+from server import Server, reserve_port, wait_until
 
 KEY_ID, SECRET = "anneal-tests", "s3cr3t/with+odd=characters"
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}
@@ -70,7 +69,7 @@ class Daemon:
             return self.answers()
 
         try:
-            wait_until(answers, type(self).__name__, 60)
+            wait_until(answers, type(self).__name__)
         except TimeoutError as error:
             raise TimeoutError((self.scratch / "log").read_text()[-3000:]) from error
         return self
@@ -121,11 +120,15 @@ class S3(Daemon):
     STOP_SIGNAL = signal.SIGKILL
 
     def create(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+        self.port_holder = reserve_port()
+        self.address = f"127.0.0.1:{self.port_holder.getsockname()[1]}"
         self.endpoint, self.count = f"http://{self.address}", 0
         self.environment |= {"MINIO_ROOT_USER": KEY_ID, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_SITE_REGION": "test-1"}
         self.environment |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_CI_CD": "on", "MINIO_API_ODIRECT": "off"}
+
+    def __exit__(self, *exception):
+        super().__exit__(*exception)
+        self.port_holder.close()
 
     def spawn(self, **options) -> subprocess.Popen:
         return subprocess.Popen([minio(), "server", "--quiet", "--address", self.address, self.directory / "s3"], **options)

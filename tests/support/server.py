@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -14,16 +15,35 @@ from urllib.parse import urlsplit
 from harness import ANNEAL, run
 
 SEAL_BYTES = 16  # the checksum at the end of every stored blob
+HISTORY_STATE = "SELECT count(*), count(parent), count(host_parent), (SELECT sum(kept_since) FROM horizons) FROM pieces"
 
 
-def wait_until(condition, what: str, seconds: float = 30):
-    """Returns the condition's first true value."""
+def wait_until(condition, what: str, seconds: float = 120):
+    """Returns the condition's first true value. On a busy machine a server's jobs get little CPU, hence the patience."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
         time.sleep(0.02)
     return value
+
+
+def awaiting(kinds: str, seconds: float = 300) -> str:
+    """SQL that waits until no job is due or running whose kind matches that regular expression."""
+    return f"""SET statement_timeout = '{seconds} s';
+        DO $$ BEGIN
+            WHILE EXISTS (SELECT FROM jobs WHERE kind ~ '^({kinds})$' AND (run_at <= clock_timestamp() OR lease IS NOT NULL)) LOOP
+                PERFORM pg_sleep(0.01); COMMIT;
+            END LOOP;
+        END $$;"""
+
+
+def reserve_port() -> socket.socket:
+    """While the result is open, its loopback port is given to nobody else, yet a server that names it can listen there."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
 
 
 class Server:
@@ -36,7 +56,8 @@ class Server:
         self.popen_options = popen_options
         self.program = ANNEAL
         self.process = None
-        self.url = "http://127.0.0.1:0"
+        self.port_holder = reserve_port()
+        self.url = f"http://127.0.0.1:{self.port_holder.getsockname()[1]}"
 
     def __enter__(self):
         try:
@@ -49,6 +70,7 @@ class Server:
         try:
             self.stop()
         finally:
+            self.port_holder.close()
             shutil.rmtree(self.scratch)
 
     def start(self):
@@ -80,6 +102,11 @@ class Server:
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
         self.process = None
+
+    def replica(self, *options) -> "Server":
+        """Another server on this one's private database and its blobs. It is not yet started."""
+        database = f"host={self.data}/postgres port=5432 user=anneal dbname=postgres"
+        return Server("--database", database, "--blobs", self.data / "blobs", *options)
 
     @property
     def log(self) -> str:
@@ -124,27 +151,25 @@ class Server:
 
     def sql(self, query: str) -> str:
         psql = max(Path("/usr/lib/postgresql").glob("*/bin/psql"))
-        socket = ["-h", "/proc/self/cwd", "-p", "5432", "-U", "anneal", "postgres"]
-        return run(psql, "-XqAt", "-v", "ON_ERROR_STOP=1", *socket, input=query, cwd=self.data / "postgres").stdout.strip()
+        place = ["-h", "/proc/self/cwd", "-p", "5432", "-U", "anneal", "postgres"]
+        return run(psql, "-XqAt", "-v", "ON_ERROR_STOP=1", *place, input=query, cwd=self.data / "postgres").stdout.strip()
+
+    def hurry(self, query: str) -> None:
+        """Runs SQL that makes jobs due, and has the workers look for them now, and not at their next second."""
+        self.sql(query)
+        self.call("POST", "/v1/queue/retry")
 
     def settle(self) -> None:
-        """Waits for the roll-ups and refreshes that are due."""
+        """Waits for the roll-ups, refreshes and fetches that are due."""
         self.call("GET", "/v1/status")
-        busy = "SELECT count(*) FROM jobs WHERE kind IN ('refresh', 'roll-up') AND (run_at <= now() OR lease IS NOT NULL)"
-        wait_until(lambda: self.sql(busy) == "0", "the server's jobs")
+        self.sql(awaiting("refresh|roll-up|fetch"))
 
-    def roll_up(self, seconds: float = 60) -> None:
+    def roll_up(self, seconds: float = 300) -> None:
         """Has the server do now all the rolling up and expiring that it would do within the next minutes."""
         self.call("GET", "/v1/status")
-        self.sql(f"""SET statement_timeout = '{seconds} s';
-            DO $$ DECLARE before text; after text; BEGIN LOOP
-                UPDATE jobs SET run_at = now() WHERE kind = 'roll-up'; COMMIT;
-                UPDATE dropped_blobs SET remove_at = now(); COMMIT;
-                PERFORM enqueue_job('chores', 'expire', '', now()); COMMIT;
-                WHILE EXISTS (SELECT FROM jobs WHERE kind ~ '^(roll-up|expire)' AND (run_at <= now() OR lease IS NOT NULL)) LOOP
-                    PERFORM pg_sleep(0.01); COMMIT;
-                END LOOP;
-                SELECT (count(*), count(parent), count(host_parent), (SELECT sum(kept_since) FROM horizons)) INTO after FROM pieces;
-                EXIT WHEN after = before;
-                before := after;
-            END LOOP; END $$""")
+        before, after = None, ""
+        while after != before:
+            self.hurry("""UPDATE jobs SET run_at = now() WHERE kind = 'roll-up';
+                          UPDATE dropped_blobs SET remove_at = now();
+                          SELECT enqueue_job('chores', 'expire', '', now())""")
+            before, after = after, self.sql(awaiting("roll-up|roll-up-hosts|expire", seconds) + HISTORY_STATE)
