@@ -31,12 +31,13 @@ static bool reply_with_line(Request *request, bool fresh, GError **error)
         .release = request_query(request, "release"),
         .build_id = request_query(request, "build_id"),
         .arch = request_query(request, "arch"),
+        .probes = request_query(request, "probes"),
         .select = request_query(request, "select"),
         .fresh = fresh,
     };
     Pulled pulled;
-    if (!request_check_query(request, (const char *[]){"format", "release", "build_id", "arch", "select", NULL},
-                             error) ||
+    if (!request_check_query(
+            request, (const char *[]){"format", "release", "build_id", "arch", "probes", "select", NULL}, error) ||
         !pull_latest(request->service, &request->caller, &query, &pulled, error) ||
         !reply_with_file(request, &pulled.file, "private, no-cache", error))
         return false;

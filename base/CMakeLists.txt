@@ -11,6 +11,7 @@ anneal_layer(base
         http_error.c
         log.c
         metrics.c
+        progress.c
         spelling.c
         terms.c
     PACKAGES glib-2.0 jansson libcurl libelf libsodium)

@@ -100,8 +100,11 @@ static bool set_token(HttpClient *client, const char *file, GError **error)
     g_autofree char *text = file ? files_read_text(file, &cause) : g_strdup(g_getenv("ANNEAL_TOKEN"));
     if (cause)
         return error_fail(error, ANNEAL_ERROR_DENIED, error_remedy(cause), "%s", cause->message);
-    if (!text)
+    if (!text || (!file && !*text))
         return error_fail(error, ANNEAL_ERROR_DENIED, TOKEN_REMEDY, "the server needs a token, and none was given");
+    if (!file && g_file_test(text, G_FILE_TEST_IS_REGULAR))
+        return error_fail(error, ANNEAL_ERROR_DENIED, "set it to what the file holds, or pass --token-file",
+                          "ANNEAL_TOKEN is the name of a file");
 
     client->token = g_strstrip(g_steal_pointer(&text));
     size_t length = strspn(client->token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-._~+/=");

@@ -3,7 +3,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define ERASE_LINE "\033[K"
+#define WITHOUT_WRAPPING(text) "\033[?7l" text "\033[?7h"
+
 static bool uses_json;
+static bool has_status; /* under stderr's lock */
 
 char *log_printable(const char *text)
 {
@@ -61,8 +65,23 @@ G_GNUC_PRINTF(3, 0) static void write_line(LogLevel level, json_t *fields, const
     g_autofree char *line = uses_json ? format_json(level, fields, message)
                                       : g_strconcat(g_get_prgname() ? g_get_prgname() : "anneal", ": ",
                                                     level == LOG_LEVEL_WARNING ? "warning: " : "", message, NULL);
-    fprintf(stderr, "%s\n", line);
+    flockfile(stderr);
+    fprintf(stderr, "%s%s\n", has_status ? ERASE_LINE : "", line);
+    funlockfile(stderr);
     json_decref(fields);
+}
+
+void log_status(const char *text)
+{
+    g_autofree char *redacted = log_redacted(text ? text : "");
+    g_autofree char *printable = log_printable(redacted);
+    flockfile(stderr);
+    if (text)
+        fprintf(stderr, ERASE_LINE WITHOUT_WRAPPING("%s: %s") "\r", g_get_prgname(), printable);
+    else if (has_status)
+        fputs(ERASE_LINE, stderr);
+    has_status = text != NULL;
+    funlockfile(stderr);
 }
 
 void log_event(LogLevel level, json_t *fields, const char *format, ...)

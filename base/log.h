@@ -13,6 +13,9 @@ typedef enum { LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR } LogLevel;
  * shows the fields, and shows them as they are. */
 void log_event(LogLevel level, json_t *fields, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* For base/progress.h: draws a line on a terminal, which the next line of either kind replaces. NULL erases it. */
+void log_status(const char *text);
+
 /* Makes each later line a JSON object: time, level, message and the fields. Call it before starting threads. */
 void log_use_json(void);
 

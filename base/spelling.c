@@ -1,6 +1,5 @@
 #include "base/spelling.h"
 
-#include <glib.h>
 #include <string.h>
 
 enum { LONGEST_WORD = 256 };
@@ -34,4 +33,40 @@ const char *spelling_nearest(const char *word, const char *const *candidates)
         }
     }
     return nearest;
+}
+
+char *spelling_suggest(const char *word, const char *const *candidates, const char *otherwise)
+{
+    const char *nearest = spelling_nearest(word, candidates);
+    return nearest ? g_strdup_printf("did you mean '%s'?", nearest) : g_strdup(otherwise);
+}
+
+/* Without their dashes. GLib shows a context's options only in its help. */
+static char **options_of(GOptionContext *context)
+{
+    g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
+    g_autoptr(GRegex) option = g_regex_new("^  (?:-., )?--([\\w-]+)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (g_regex_match(option, help, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}
+
+char *spelling_suggest_option(GOptionContext *context, const GError *cause)
+{
+    const char *given =
+        g_error_matches(cause, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION) ? strchr(cause->message, '-') : NULL;
+    given = given ? given + strspn(given, "-") : "";
+    g_autofree char *word = g_strndup(given, strcspn(given, "="));
+    g_auto(GStrv) names = options_of(context);
+    const char *nearest = spelling_nearest(word, (const char *const *)names);
+    for (char **name = names; *name && !nearest && strlen(word) > 1; name++)
+        nearest = g_str_has_prefix(*name, word) ? *name : NULL;
+    /* GLib also calls an option unknown if it is given a value and takes none. */
+    return nearest && (strcmp(nearest, word) != 0 || !strchr(given, '='))
+               ? g_strdup_printf("did you mean --%s?", nearest)
+               : g_strdup_printf("see `%s --help`", g_get_prgname());
 }

@@ -20,6 +20,7 @@ anneal_layer(cli
         cmd_symbolize.c
         cmd_token.c
         cmd_versions.c
+        cmd_work.c
         convert_options.c
         gains_report.c
         job_report.c

@@ -57,7 +57,7 @@ bool cmd_audit(int argc, char **argv, GError **error)
     const GOptionEntry options[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &since, "An age like 7d, or a time", "TIME"},
         {"limit", 0, 0, G_OPTION_ARG_INT, &limit, "At most this many; 0 for all (default: 100)", "N"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
+        OPTION_JSON(&as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, options, &argc, &argv, error);

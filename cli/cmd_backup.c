@@ -1,5 +1,6 @@
 /* `anneal backup`, `restore` and `move`. They work on the data itself, and need no server or token. */
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "cli/server_settings.h"
@@ -10,10 +11,12 @@ typedef struct {
     SitePlace place;
     gboolean json;
     TransferTotals totals;
+    Progress *progress;
 } Copying;
 
 static void copying_clear(Copying *copying)
 {
+    g_clear_pointer(&copying->progress, progress_end);
     server_settings_clear(&copying->settings);
 }
 
@@ -22,19 +25,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Copying, copying_clear)
 static bool parse(Copying *copying, const CommandHelp *help, int *argc, char ***argv, GError **error)
 {
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &copying->json, "Report as JSON", NULL},
+        OPTION_JSON(&copying->json),
         G_OPTION_ENTRY_NULL,
     };
     if (!server_settings_parse_place(&copying->settings, help, entries, argc, argv, error))
         return false;
     const ServiceConfig *config = &copying->settings.service;
     copying->place = (SitePlace){config->data_directory, config->database, config->blobs};
+    copying->progress = progress_begin("copying the database and its blobs");
     return true;
 }
 
 /* The work is done even if this fails: damage must not go unnoticed, nor keep the rest from being copied. */
-static bool report(const Copying *copying, const char *done, GError **error)
+static bool report(Copying *copying, const char *done, GError **error)
 {
+    g_clear_pointer(&copying->progress, progress_end);
     const TransferTotals *totals = &copying->totals;
     g_autoptr(json_t) value =
         json_pack("{s:I, s:I, s:I, s:I}", "copied", (json_int_t)totals->copied, "bytes", (json_int_t)totals->bytes,
@@ -64,7 +69,7 @@ bool cmd_backup(int argc, char **argv, GError **error)
     const SitePlace *place = &copying.place;
     if (!place->data_directory && !(place->database && place->blobs))
         return error_fail(error, ANNEAL_ERROR_USAGE, "pass the server's --data, or its --database and --blobs",
-                          "it is not said what to back up");
+                          "nothing says what to back up");
     return backup_make(place, argv[1], &copying.totals, error) && report(&copying, "Backed up", error);
 }
 

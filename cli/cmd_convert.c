@@ -55,7 +55,10 @@ static bool read_inputs(const ConvertOptions *options, Collection *collection, G
         .counts_are_offsets = options->has_profgen_counts && options->use_offset,
     };
     for (guint i = 0; i < options->inputs->len; i++) {
-        if (!recording_read(options->inputs->pdata[i], &reading, collect, collection, error))
+        const char *path = options->inputs->pdata[i];
+        g_autoptr(Progress) progress = progress_begin("reading %s", path);
+        reading.progress = progress;
+        if (!recording_read(path, &reading, collect, collection, error))
             return false;
     }
     if (!counts_is_empty(collection->counts))
@@ -106,6 +109,7 @@ static GBytes *make_output(const ConvertOptions *options, const ProfileFormat *f
                   format->name);
         return NULL;
     }
+    g_autoptr(Progress) progress = progress_begin("making the profile");
     if (format->from_counts)
         return profile_format_write_counts(format, counts, index, error);
     ProfileUsage usage = {0};

@@ -126,7 +126,7 @@ bool cmd_hosts(int argc, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"since", 0, 0, G_OPTION_ARG_STRING, &since, "Print HOST's telemetry from this age or time on", "TIME"},
         {"until", 0, 0, G_OPTION_ARG_STRING, &until, "Print HOST's telemetry before this age or time", "TIME"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
+        OPTION_JSON(&as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);

@@ -64,7 +64,9 @@ bool cmd_import(int argc, char **argv, GError **error)
 
     for (int i = 1; i < argc; i++) {
         Import import = {.client = client, .service = service, .host = host, .labels = labels};
-        if (!recording_read(argv[i], &(RecordingOptions){.binary = binary}, send_batch, &import, error))
+        g_autoptr(Progress) progress = progress_begin("importing %s", argv[i]);
+        if (!recording_read(argv[i], &(RecordingOptions){.binary = binary, .progress = progress}, send_batch, &import,
+                            error))
             return false;
         log_message("%s: %s samples, of which %s were dropped and %s had been imported before", argv[i],
                     report_count(import.samples).text, report_count(import.dropped).text,

@@ -32,7 +32,7 @@ bool cmd_owner(int argc, char **argv, GError **error)
          "It may take any build that nobody has registered, with its samples and its files in private debuginfod",
          NULL},
         {"untrusted", 0, 0, G_OPTION_ARG_NONE, &untrusted, "It may take only new builds that it uploads", NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
+        OPTION_JSON(&as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);

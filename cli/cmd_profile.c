@@ -200,7 +200,7 @@ bool cmd_profile(int argc, char **argv, GError **error)
         {"list", 0, 0, G_OPTION_ARG_NONE, &options.list, "List the newest jobs", NULL},
         {"follow", 0, 0, G_OPTION_ARG_STRING, &options.follow, "Wait for this job, and report on it", "NUMBER"},
         {"cancel", 0, 0, G_OPTION_ARG_STRING, &options.cancel, "Stop this job; its samples are kept", "NUMBER"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options.as_json, "Print JSON", NULL},
+        OPTION_JSON(&options.as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);

@@ -10,7 +10,7 @@
 #include "pgo/format.h"
 
 typedef struct {
-    char *output, *format, *version, *lock, *release, *build_id, *arch;
+    char *output, *format, *version, *lock, *release, *build_id, *arch, *probes;
     char **select;
     gboolean fresh, update_lock, allow_missing;
     HttpClientOptions server;
@@ -29,8 +29,8 @@ typedef struct {
 static void pull_clear(Pull *pull)
 {
     Options *options = &pull->options;
-    char *texts[] = {options->output,   options->format, options->version, options->lock,       options->release,
-                     options->build_id, options->arch,   pull->key,        pull->present_digest};
+    char *texts[] = {options->output,   options->format, options->version, options->lock, options->release,
+                     options->build_id, options->arch,   options->probes,  pull->key,     pull->present_digest};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(options->select);
@@ -88,8 +88,10 @@ static bool stand_in(const Pull *pull, const HttpClient *client, const GError *c
     g_autoptr(GBytes) kept = read_file(path);
     g_autoptr(GBytes) neutral = profile_format_neutral(pull->format);
     bool has_own = pull->present && g_bytes_get_size(pull->present) && !g_bytes_equal(pull->present, neutral);
-    log_message("warning: %s; building with %s", cause->message,
-                has_own || kept ? "the last good profile" : "no profile");
+    /* The remedy may point out a mistyped name, which would otherwise go without a profile for good. */
+    const char *remedy = error_remedy(cause);
+    log_message("warning: %s; building with %s%s%s", cause->message,
+                has_own || kept ? "the last good profile" : "no profile", remedy ? "; " : "", remedy ? remedy : "");
     return has_own || write_output(pull, kept ? kept : neutral, error);
 }
 
@@ -110,7 +112,7 @@ static GBytes *download(const Pull *pull, HttpClient *client, const char *versio
                                  .path = path->str,
                                  .if_none_match = fresh ? NULL : pull->present_digest,
                                  .patience_s = pull->options.allow_missing && !fresh ? 0 : REMOTE_LONG_PATIENCE_S};
-    g_autoptr(GBytes) body = http_client_send(client, &request, error);
+    g_autoptr(GBytes) body = remote_fetch(client, &request, "the profile", error);
     if (!body)
         return NULL;
     GBytes *bytes = http_client_status(client) == 304 && pull->present ? pull->present : body;
@@ -199,6 +201,7 @@ static bool check_options(Pull *pull, GError **error)
     g_autofree char *select = options->select ? g_strjoinv(",", options->select) : NULL;
     http_query_add(pull->narrowing, "arch", options->arch);
     http_query_add(pull->narrowing, "build_id", options->build_id);
+    http_query_add(pull->narrowing, "probes", options->probes);
     http_query_add(pull->narrowing, "release", options->release);
     http_query_add(pull->narrowing, "select", select);
 
@@ -256,6 +259,8 @@ bool cmd_pull(int argc, char **argv, GError **error)
          "Only this build, which needs no NAME or registration", "ID"},
         {"arch", 0, 0, G_OPTION_ARG_STRING, &options->arch, "For this architecture (default: the newest build's)",
          "ARCH"},
+        {"probes", 0, 0, G_OPTION_ARG_STRING, &options->probes,
+         "For a build with or without clang's pseudo-probes (default: as the newest build)", "yes|no"},
         G_OPTION_ENTRY_NULL,
     };
     if (!options_parse(&help, entries, http_client_option_group(&options->server), &argc, &argv, error))

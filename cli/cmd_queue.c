@@ -28,7 +28,7 @@ bool cmd_queue(int argc, char **argv, GError **error)
     gboolean retry = FALSE, json = FALSE;
     const GOptionEntry entries[] = {
         {"retry", 0, 0, G_OPTION_ARG_NONE, &retry, "Try the failing jobs now, and not after their pause", NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Report as JSON", NULL},
+        OPTION_JSON(&json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);

@@ -4,6 +4,7 @@
 
 #include "base/elf_image.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/binaries.h"
 #include "cli/commands.h"
 #include "cli/remote.h"
@@ -11,39 +12,25 @@
 #include "storage/names.h"
 #include "symbolizer/local_index.h"
 
-enum { PROGRESS_INTERVAL_US = 2 * G_USEC_PER_SEC, SLOW_TO_INDEX_BYTES = 100 << 20 };
-
 typedef struct {
     HttpClient *client;
     json_t *details; /* what is said of every build */
     json_t *replies; /* NULL unless they are to be printed as JSON */
 } Registrar;
 
-typedef struct {
-    const char *path;
-    int64_t shown_at;
-    uint64_t bytes;
-} Progress;
-
-static void show_progress(uint64_t sent, uint64_t total, void *data)
+static void note_sent(uint64_t sent, uint64_t total, void *progress)
 {
-    Progress *progress = data;
-    progress->bytes = total;
-    if (sent < total && g_get_monotonic_time() - progress->shown_at > PROGRESS_INTERVAL_US) {
-        log_message("sending %s: %s", progress->path, report_percent((double)sent, (double)total).text);
-        progress->shown_at = g_get_monotonic_time();
-    }
+    progress_advance(progress, sent, total);
 }
 
-static json_t *upload(HttpClient *client, const char *path, bool is_first, uint64_t *total_bytes, GError **error)
+static json_t *upload(HttpClient *client, const char *path, bool is_first, GError **error)
 {
-    Progress progress = {path, g_get_monotonic_time(), 0};
+    g_autoptr(Progress) progress = progress_begin("sending %s", path);
     const HttpRequest request = {
-        .method = "POST", .path = "/v1/uploads", .file = path, .progress = show_progress, .progress_data = &progress};
+        .method = "POST", .path = "/v1/uploads", .file = path, .progress = note_sent, .progress_data = progress};
     g_autoptr(json_t) reply = http_client_send_json(client, &request, error);
     if (!reply)
         return NULL;
-    *total_bytes += progress.bytes;
     const char *role = binaries_role(path);
     if (!is_first && strcmp(role, "binary") == 0)
         role = "debug"; /* an unstripped copy */
@@ -62,12 +49,9 @@ static json_t *upload_all(HttpClient *client, const FoundBuild *build, GError **
     if (!paths)
         return NULL;
     g_autoptr(json_t) files = json_array();
-    uint64_t bytes = 0;
     for (char **path = paths; *path; path++)
-        if (json_array_append_new(files, upload(client, *path, path == paths, &bytes, error)) != 0)
+        if (json_array_append_new(files, upload(client, *path, path == paths, error)) != 0)
             return NULL;
-    if (bytes > SLOW_TO_INDEX_BYTES)
-        log_message("the server is indexing %s", paths[0]);
     return g_steal_pointer(&files);
 }
 
@@ -174,14 +158,18 @@ bool cmd_register(int argc, char **argv, GError **error)
         {"profile", 0, 0, G_OPTION_ARG_FILENAME, &profile, "The profile that it was built with, or none",
          "FILE_OR_VERSION"},
         {"allow-outage", 0, 0, G_OPTION_ARG_NONE, &allow_outage, "If the server is down, warn and succeed", NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
+        OPTION_JSON(&as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);
     if (!client)
         return false;
+    if (strchr(argv[1], '/'))
+        return error_fail(error, ANNEAL_ERROR_USAGE, "a name comes first, as in `anneal register search build/search`",
+                          "'%s' cannot be a name", argv[1]);
     if ((argc > 2) == (build_id != NULL) || (build_id && debug))
-        return error_fail(error, ANNEAL_ERROR_USAGE, "see `anneal register --help`", "give either files or --build-id");
+        return error_fail(error, ANNEAL_ERROR_USAGE, "see `anneal register --help`",
+                          "give either files or --build-id after the name");
 
     g_autofree char *version = name_profile(profile);
     if (version && g_ascii_strcasecmp(version, PROFILE_NONE) != 0 &&

@@ -102,7 +102,7 @@ bool cmd_report(int argc, char **argv, GError **error)
         {"decimal-mark", 0, 0, G_OPTION_ARG_STRING, &options.decimal_mark, "CSV: . or , if the numbers do not tell",
          "MARK"},
         {"withdraw", 0, 0, G_OPTION_ARG_STRING, &options.withdraw, "Remove an earlier report; takes no FILE", "NUMBER"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options.as_json, "Print JSON", NULL},
+        OPTION_JSON(&options.as_json),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);

@@ -23,7 +23,8 @@ static bool serve(const ServerSettings *settings, GError **error)
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     const guint handlers[] = {g_unix_signal_add(SIGINT, on_signal, loop), g_unix_signal_add(SIGTERM, on_signal, loop)};
 
-    g_autofree char *token_path = g_shell_quote(service_admin_token_path(service));
+    g_autofree char *absolute_path = g_canonicalize_filename(service_admin_token_path(service), NULL);
+    g_autofree char *token_path = g_shell_quote(absolute_path);
     log_event(LOG_LEVEL_INFO, json_pack("{s:s, s:s}", "event", "ready", "url", listener->url),
               "ready; for clients: export ANNEAL_SERVER=%s ANNEAL_TOKEN=$(cat %s)", listener->url, token_path);
     puts(listener->url);
@@ -54,7 +55,7 @@ bool cmd_server(int argc, char **argv, GError **error)
         "", "Takes samples, keeps profiles current and serves them. Prints its URL once ready.",
         "anneal server --data /var/lib/anneal --debuginfod https://debuginfod.example.com", 0, 0};
     g_auto(ServerSettings) settings = {0};
-    if (!server_settings_parse(&settings, &help, NULL, &argc, &argv, error))
+    if (!server_settings_parse(&settings, &help, &argc, &argv, error))
         return false;
 
     signal(SIGPIPE, SIG_IGN);

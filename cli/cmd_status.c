@@ -97,7 +97,8 @@ static void print_samples(const json_t *profile)
     print_share(json_int(profile, "used"), received, "", used);
     print_tally(json_object_get(profile, "unused"), received, "not used: ");
     if (json_text(profile, "capped_host"))
-        report_line("  Host %s is weighed down, so that it does not dominate.", json_text(profile, "capped_host"));
+        report_line("  Host %s counts for less than its share, so that it does not dominate.",
+                    json_text(profile, "capped_host"));
     double readiness = json_double(profile, "readiness");
     report_line("  %s%s: %s traced samples, of the %s that it takes",
                 readiness >= 1 ? "Ready" : report_percent(readiness, 1).text, readiness >= 1 ? "" : " ready",
@@ -115,10 +116,14 @@ static void print_builds(const json_t *report)
         JSON_FOR_EACH (merged, json_object_get(json_object_get(report, "profile"), "builds"))
             if (g_strcmp0(json_text(merged, "build_id"), json_text(build, "build_id")) == 0)
                 share = json_double(merged, "share");
-        report_line("  %s  %s  %s, %s samples, the last %s, %s of the profile", json_text(build, "build_id"),
-                    release ? release : "-", flavor ? flavor : "no usable debug info",
-                    report_count(json_int(build, "samples")).text, report_ago(json_int(build, "last_at")).text,
-                    report_percent(share, 1).text);
+        g_autofree char *samples =
+            json_int(build, "samples")
+                ? g_strdup_printf("%s samples, the last %s, %s of the profile",
+                                  report_count(json_int(build, "samples")).text,
+                                  report_ago(json_int(build, "last_at")).text, report_percent(share, 1).text)
+                : g_strdup("no samples yet");
+        report_line("  %s  %s  %s, %s", json_text(build, "build_id"), release ? release : "-",
+                    flavor ? flavor : "no usable debug info", samples);
     }
     if (json_array_size(builds) > MAX_BUILDS_SHOWN)
         printf("  and %zu more; --json lists them all\n", json_array_size(builds) - MAX_BUILDS_SHOWN);
@@ -154,8 +159,7 @@ bool cmd_status(int argc, char **argv, GError **error)
     static const CommandHelp help = {"[NAME]", "Shows what arrived, what was dropped and why, and what to do next.",
                                      "anneal status search-backend", 0, 1};
     gboolean as_json = FALSE;
-    const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
-                                    G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {OPTION_JSON(&as_json), G_OPTION_ENTRY_NULL};
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);
     if (!client)
         return false;

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/elf_identity.h"
-#include "base/http_client.h"
 #include "cli/commands.h"
+#include "cli/remote.h"
 #include "cli/symbolize.h"
 
 /* The first request for a build may have to wait for debuginfod and the indexer. */
@@ -19,7 +19,7 @@ static bool answer_from_server(void *data, G_GNUC_UNUSED unsigned worker, const 
     const Remote *remote = data;
     g_autoptr(GBytes) body = g_bytes_new_static(lines, length);
     HttpRequest request = {.method = "POST", .path = remote->path, .bytes = body, .patience_s = PATIENCE_S};
-    g_autoptr(GBytes) reply = http_client_send(remote->client, &request, error);
+    g_autoptr(GBytes) reply = remote_fetch(remote->client, &request, "the symbols", error);
     if (reply)
         g_string_append_len(out, g_bytes_get_data(reply, NULL), (gssize)g_bytes_get_size(reply));
     return reply != NULL;

@@ -83,8 +83,7 @@ static bool list(int argc, char **argv, GError **error)
 {
     static const CommandHelp help = {"", "Lists the tokens, by their numbers.", "anneal token list", 0, 0};
     gboolean as_json = FALSE;
-    const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
-                                    G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {OPTION_JSON(&as_json), G_OPTION_ENTRY_NULL};
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);
     g_autoptr(json_t) reply = client ? remote_call(client, "GET", remote_path("/v1/tokens", NULL), NULL, error) : NULL;
     if (reply && as_json)
@@ -98,7 +97,7 @@ static bool withdraw(int argc, char **argv, GError **error)
 {
     static const CommandHelp help = {"NUMBER", "Ends a token. Once this returns, no replica takes it.",
                                      "anneal token revoke 7", 1, 1};
-    g_autoptr(HttpClient) client = remote_parse(&help, (GOptionEntry[]){G_OPTION_ENTRY_NULL}, &argc, &argv, error);
+    g_autoptr(HttpClient) client = remote_parse(&help, NULL, &argc, &argv, error);
     if (!client)
         return false;
     /* The token itself must not get into a URL. */
@@ -125,11 +124,8 @@ bool cmd_token(int argc, char **argv, GError **error)
     static const CommandHelp help = {"create|list|revoke",
                                      "Manages tokens, which needs an admin's. Each of the three has its own --help.",
                                      EXAMPLE, 1, G_MAXINT};
-    if ((argc == 1 || argv[1][0] == '-') &&
-        !options_parse(&help, (GOptionEntry[]){G_OPTION_ENTRY_NULL}, NULL, &argc, &argv, error))
+    if ((argc == 1 || argv[1][0] == '-') && !options_parse(&help, NULL, NULL, &argc, &argv, error))
         return false;
-    const char *nearest = spelling_nearest(argv[1], verbs);
-    g_autofree char *remedy =
-        nearest ? g_strdup_printf("did you mean '%s'?", nearest) : g_strdup("choose create, list or revoke");
+    g_autofree char *remedy = spelling_suggest(argv[1], verbs, "choose create, list or revoke");
     return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no command 'token %s'", argv[1]);
 }

@@ -71,8 +71,7 @@ bool cmd_versions(int argc, char **argv, GError **error)
                                      "Lists a name's profile versions, or shows what changed between two.",
                                      "anneal versions search-backend 3f9c21aa 7be0d415", 1, 3};
     gboolean as_json = FALSE;
-    const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},
-                                    G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {OPTION_JSON(&as_json), G_OPTION_ENTRY_NULL};
     g_autoptr(HttpClient) client = remote_parse(&help, entries, &argc, &argv, error);
     if (!client)
         return false;
@@ -86,14 +85,12 @@ bool cmd_versions(int argc, char **argv, GError **error)
     return report != NULL;
 }
 
-static const GOptionEntry no_entries[] = {G_OPTION_ENTRY_NULL};
-
 bool cmd_pin(int argc, char **argv, GError **error)
 {
     static const CommandHelp help = {"NAME VERSION",
                                      "Makes pulls get this version until `anneal unpin`. New versions are still made.",
                                      "anneal pin search-backend 3f9c21aa", 2, 2};
-    g_autoptr(HttpClient) client = remote_parse(&help, no_entries, &argc, &argv, error);
+    g_autoptr(HttpClient) client = remote_parse(&help, NULL, &argc, &argv, error);
     if (!client)
         return false;
     g_autoptr(json_t) reply = remote_call(client, "PUT", remote_path("/v1/binaries", argv[1], "pin", NULL),
@@ -107,7 +104,7 @@ bool cmd_unpin(int argc, char **argv, GError **error)
 {
     static const CommandHelp help = {"NAME", "Makes pulls get the latest version again.", "anneal unpin search-backend",
                                      1, 1};
-    g_autoptr(HttpClient) client = remote_parse(&help, no_entries, &argc, &argv, error);
+    g_autoptr(HttpClient) client = remote_parse(&help, NULL, &argc, &argv, error);
     if (!client)
         return false;
     g_autoptr(json_t) reply =

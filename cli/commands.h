@@ -1,4 +1,4 @@
-/* The subcommands of `anneal`, one file each. argv[0] is the subcommand's name. */
+/* The subcommands of `anneal`. argv[0] is the subcommand's name. */
 #pragma once
 
 #include "base/error.h"

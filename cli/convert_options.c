@@ -23,10 +23,8 @@ static gboolean take_format(G_GNUC_UNUSED const char *flag, const char *name, vo
         name = "llvm-text";
     else if (strcmp(name, "extbinary") == 0 || strcmp(name, "binary") == 0)
         name = "llvm";
-    g_autoptr(GError) cause = NULL;
-    options->format = profile_format_parse(name, &cause);
-    return options->format ||
-           error_fail(error, ANNEAL_ERROR_USAGE, NULL, "%s; %s", cause->message, error_remedy(cause));
+    options->format = profile_format_parse(name, error);
+    return options->format != NULL;
 }
 
 static gboolean take_input(const char *flag, const char *value, void *data, G_GNUC_UNUSED GError **error)

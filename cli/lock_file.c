@@ -28,11 +28,10 @@ static void lower(char *text)
         *text = g_ascii_tolower(*text);
 }
 
-bool lock_file_search(char **lines, const char *key, int *number, char **digest, GError **error)
+bool lock_file_search(char **lines, const char *key, char **digest, GError **error)
 {
     static const char remedy[] = "correct or delete that line";
     g_autofree char *found = NULL;
-    *number = -1;
     for (int i = 0; lines[i]; i++) {
         g_auto(GStrv) words = words_of(lines[i]);
         guint count = g_strv_length(words);
@@ -51,13 +50,12 @@ bool lock_file_search(char **lines, const char *key, int *number, char **digest,
                               key);
         g_free(found);
         found = g_steal_pointer(&last);
-        *number = i;
     }
     *digest = g_steal_pointer(&found);
     return true;
 }
 
-static char **read_lines(const char *path, const char *key, int *number, char **digest, GError **error)
+static char **read_lines(const char *path, const char *key, char **digest, GError **error)
 {
     g_autofree char *text = NULL;
     size_t size = 0;
@@ -68,7 +66,7 @@ static char **read_lines(const char *path, const char *key, int *number, char **
         return NULL;
     }
     g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", size ? text : HEADER, G_REGEX_RAW, 0);
-    if (!lock_file_search(lines, key, number, digest, error)) {
+    if (!lock_file_search(lines, key, digest, error)) {
         g_prefix_error(error, "%s: ", path);
         return NULL;
     }
@@ -77,9 +75,17 @@ static char **read_lines(const char *path, const char *key, int *number, char **
 
 bool lock_file_find(const char *path, const char *key, char **digest, GError **error)
 {
-    int number;
-    g_auto(GStrv) lines = read_lines(path, key, &number, digest, error);
+    g_auto(GStrv) lines = read_lines(path, key, digest, error);
     return lines != NULL;
+}
+
+/* Changes the line if it is the key's, and keeps its comment. A merge can leave a key on several lines. */
+static void replace_digest(char *line, const char *key, const char *digest)
+{
+    g_autofree char *old = NULL;
+    if (!lock_file_search((char *[]){line, NULL}, key, &old, NULL) || !old)
+        return;
+    memcpy(strcasestr(line, old), digest, DIGEST_DIGITS);
 }
 
 bool lock_file_set(const char *path, const char *key, const char *digest, GError **error)
@@ -90,17 +96,14 @@ bool lock_file_set(const char *path, const char *key, const char *digest, GError
     if (lock < 0 || flock(lock, LOCK_EX) != 0)
         return files_fail(error, "write in", directory);
 
-    int number;
     g_autofree char *old = NULL;
-    g_auto(GStrv) lines = read_lines(path, key, &number, &old, error);
+    g_auto(GStrv) lines = read_lines(path, key, &old, error);
     if (!lines)
         return false;
     if (old && strcmp(old, digest) == 0)
         return true;
-    if (old) {
-        g_free(lines[number]);
-        lines[number] = g_strconcat(key, " ", digest, NULL);
-    }
+    for (char **line = lines; old && *line; line++)
+        replace_digest(*line, key, digest);
     g_autofree char *kept = g_strjoinv("\n", lines);
     g_autofree char *text =
         old ? g_strdup(kept)

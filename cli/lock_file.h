@@ -10,5 +10,5 @@ bool lock_file_find(const char *path, const char *key, char **digest, GError **e
 /* Keeps the other lines as they are, also when several pulls write at once. */
 bool lock_file_set(const char *path, const char *key, const char *digest, GError **error);
 
-/* What both are made of: finds the key's line among a file's lines. *number is -1 if there is none. */
-bool lock_file_search(char **lines, const char *key, int *number, char **digest, GError **error);
+/* What both are made of: finds the key's digest among a file's lines. */
+bool lock_file_search(char **lines, const char *key, char **digest, GError **error);

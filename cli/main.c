@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "cli/commands.h"
 #include "symbolizer/debuginfod.h"
 
@@ -34,6 +35,7 @@ static const struct {
     {"import", "Upload recordings, such as perf.data", cmd_import},
     {"convert", "Make a profile from a recording, with no server", cmd_convert},
     {"symbolize", "Print the functions, files and lines of addresses", cmd_symbolize},
+    /* Those with no summary are not for users. */
     {DEBUGINFOD_CHILD_COMMAND, NULL, debuginfod_child_main},
     {NULL, NULL, NULL},
 };
@@ -44,18 +46,40 @@ static void print_usage(FILE *out)
     for (size_t i = 0; commands[i].name; i++)
         if (commands[i].summary)
             fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n`anneal COMMAND --help` lists a command's options and gives an example.\n", out);
+    fputs("\n`anneal COMMAND --help` lists a command's options and gives an example.\n\n"
+          "Example:\n"
+          "  anneal register search build/search\n"
+          "  anneal-sampler -- build/search\n"
+          "  anneal pull search -o search.prof\n",
+          out);
+}
+
+static bool refuse_command(const char *word, GError **error)
+{
+    if (word[0] == '-')
+        return error_fail(error, ANNEAL_ERROR_USAGE, "`anneal --help` lists the commands",
+                          "a command must come before '%s'", word);
+    const char *names[G_N_ELEMENTS(commands)] = {0};
+    for (size_t i = 0; commands[i].summary; i++)
+        names[i] = commands[i].name;
+    g_autofree char *remedy = spelling_suggest(word, names, "`anneal --help` lists the commands");
+    return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no command '%s'", word);
 }
 
 static bool run(int argc, char **argv, GError **error)
 {
-    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 || strcmp(argv[0], "help") == 0) {
-        print_usage(stdout);
-        return true;
-    }
-    if (strcmp(argv[0], "--version") == 0) {
+    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0) {
         puts("anneal " ANNEAL_VERSION);
         return true;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[0])) {
+        if (argc == 1 || argv[1][0] == '-') {
+            print_usage(stdout);
+            return true;
+        }
+        /* `anneal help token list` is `anneal token list --help`. */
+        memmove(argv, argv + 1, (argc - 1) * sizeof *argv);
+        argv[argc - 1] = "--help";
     }
     for (size_t i = 0; commands[i].name; i++) {
         if (strcmp(argv[0], commands[i].name) == 0) {
@@ -64,8 +88,7 @@ static bool run(int argc, char **argv, GError **error)
             return commands[i].run(argc, argv, error);
         }
     }
-    return error_fail(error, ANNEAL_ERROR_USAGE, "`anneal --help` lists the commands", "there is no command '%s'",
-                      argv[0]);
+    return refuse_command(argv[0], error);
 }
 
 int main(int argc, char **argv)

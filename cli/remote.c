@@ -1,4 +1,5 @@
 #include "cli/remote.h"
+#include "base/progress.h"
 
 HttpClient *remote_parse(const CommandHelp *help, const GOptionEntry *entries, int *argc, char ***argv, GError **error)
 {
@@ -22,10 +23,17 @@ GString *remote_path(const char *prefix, ...)
     return path;
 }
 
+GBytes *remote_fetch(HttpClient *client, const HttpRequest *request, const char *what, GError **error)
+{
+    g_autoptr(Progress) progress = progress_begin("the server is preparing %s", what);
+    return http_client_send(client, request, error);
+}
+
 json_t *remote_call(HttpClient *client, const char *method, GString *path, json_t *body, GError **error)
 {
     const HttpRequest request = {
         .method = method, .path = path->str, .json = body, .patience_s = REMOTE_LONG_PATIENCE_S};
+    g_autoptr(Progress) progress = progress_begin("the server is working");
     json_t *reply = http_client_send_json(client, &request, error);
     g_string_free(path, TRUE);
     json_decref(body);

@@ -13,5 +13,8 @@ HttpClient *remote_parse(const CommandHelp *help, const GOptionEntry *entries, i
 /* A path with each part escaped: remote_path("/v1/binaries", name, "pin", NULL). */
 GString *remote_path(const char *prefix, ...) G_GNUC_NULL_TERMINATED;
 
-/* Takes path and body; body may be NULL. */
+/* http_client_send, showing progress while the server prepares what, such as "the profile". */
+GBytes *remote_fetch(HttpClient *client, const HttpRequest *request, const char *what, GError **error);
+
+/* Takes path and body; body may be NULL. Shows progress while it waits. */
 json_t *remote_call(HttpClient *client, const char *method, GString *path, json_t *body, GError **error);

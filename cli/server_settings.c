@@ -132,10 +132,9 @@ bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *he
     return parse_table(rows, settings, help, more, argc, argv, error);
 }
 
-bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
-                           char ***argv, GError **error)
+bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, int *argc, char ***argv, GError **error)
 {
-    if (!parse_table(table, settings, help, more, argc, argv, error) || !use_duties(settings, error))
+    if (!parse_table(table, settings, help, NULL, argc, argv, error) || !use_duties(settings, error))
         return false;
     if (!settings->service.data_directory)
         return error_fail(error, ANNEAL_ERROR_USAGE, "pass --data DIR", "the server needs a directory for its data");

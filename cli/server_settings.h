@@ -12,10 +12,9 @@ typedef struct {
     GPtrArray *texts; /* owns the strings above */
 } ServerSettings;
 
-/* more are the command's other options, or NULL. */
-bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
-                           char ***argv, GError **error);
-/* For a command that needs only --data, --database and --blobs, and sees for itself which of them it has. */
+bool server_settings_parse(ServerSettings *settings, const CommandHelp *help, int *argc, char ***argv, GError **error);
+/* For a command that needs only --data, --database and --blobs, and sees for itself which of them it has. more are
+ * its other options. */
 bool server_settings_parse_place(ServerSettings *settings, const CommandHelp *help, const GOptionEntry *more, int *argc,
                                  char ***argv, GError **error);
 void server_settings_clear(ServerSettings *settings);

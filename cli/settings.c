@@ -78,9 +78,8 @@ static bool check_known(const Setting *table, const char *name, GError **error)
         g_ptr_array_add(names, (void *)setting->name);
     if (g_strv_contains((const char *const *)names->pdata, name))
         return true;
-    const char *nearest = spelling_nearest(name, (const char *const *)names->pdata);
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%s'?", nearest)
-                                      : g_strdup_printf("`%s --help` lists them", g_get_prgname());
+    g_autofree char *remedy =
+        spelling_suggest(name, (const char *const *)names->pdata, "`anneal server --help` lists them");
     return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no setting '%.60s'", name);
 }
 

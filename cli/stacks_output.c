@@ -56,8 +56,8 @@ bool stacks_output(HttpClient *client, GString *path, const char *format, const 
     if (is_stdout && g_ascii_strcasecmp(format, "pprof") == 0 && isatty(STDOUT_FILENO))
         return error_fail(error, ANNEAL_ERROR_USAGE, "add -o FILE", "pprof's format is not for a terminal");
     http_query_add(owned, "format", format);
-    g_autoptr(GBytes) bytes =
-        http_client_send(client, &(HttpRequest){.path = owned->str, .patience_s = REMOTE_LONG_PATIENCE_S}, error);
+    g_autoptr(GBytes) bytes = remote_fetch(
+        client, &(HttpRequest){.path = owned->str, .patience_s = REMOTE_LONG_PATIENCE_S}, "the stacks", error);
     if (!bytes)
         return false;
     size_t size;

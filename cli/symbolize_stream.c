@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "cli/symbolize.h"
 #include "symbolizer/parallel.h"
@@ -12,20 +13,16 @@ enum { MAX_LINE_BYTES = 16384 };
 
 static bool print(GString *out, GError **error)
 {
-    for (size_t done = 0; done < out->len;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, out->str + done, out->len - done));
-        if (written < 0)
-            return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "could not write the output: %s", g_strerror(errno));
-        done += (size_t)written;
-    }
+    bool is_written = files_write(STDOUT_FILENO, out->str, out->len, "the output", error);
     g_string_truncate(out, 0);
-    return true;
+    return is_written;
 }
 
 /* Every line gets an answer, which programs on a pipe rely on. But to llvm-symbolizer "4011a0" is no address and
  * "401100" is decimal, which a person easily misses. Returns whether it warned. */
 static bool warn_of_non_address(const char *lines, size_t length, SymStyle style)
-{ /* addr2line's callers send "," to mark the end of an answer. */
+{
+    /* addr2line's callers send "," to mark the end of an answer. */
     while (length > 0 && style != SYM_STYLE_ADDR2LINE) {
         const char *newline = length > 2 && lines[0] == '0' && lines[1] == 'x' ? memchr(lines, '\n', length) : NULL;
         SymRequest request;

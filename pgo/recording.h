@@ -2,6 +2,7 @@
  * of the file. */
 #pragma once
 
+#include "base/progress.h"
 #include "wire/batch.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     bool keep_record_counts;
     /* Addresses in a file of counts are offsets from the page where the binary's code starts. */
     bool counts_are_offsets;
+    Progress *progress; /* told how much of the file has been read; may be NULL */
 } RecordingOptions;
 
 /* Borrows batch, and may change it. Returns false, with *error set, to stop. */

@@ -25,6 +25,10 @@ typedef struct {
 
 static json_t *selector_of(const PullQuery *query, GError **error)
 {
+    if (query->probes && strcmp(query->probes, "yes") != 0 && strcmp(query->probes, "no") != 0) {
+        error_set(error, ANNEAL_ERROR_USAGE, NULL, "probes is yes or no, not '%.100s'", query->probes);
+        return NULL;
+    }
     BuildId id;
     g_autoptr(json_t) selector = selector_parse(query->select, error);
     if (!selector || (query->build_id && !build_id_parse(&id, query->build_id, error)) ||
@@ -45,6 +49,12 @@ static bool has_arch(const Build *build, const char *arch)
                           : g_ascii_strcasecmp(arch, "arm64") == 0 ? "aarch64"
                                                                    : arch;
     return g_ascii_strncasecmp(build->flavor, spelled, strlen(spelled)) == 0 && build->flavor[strlen(spelled)] == '/';
+}
+
+/* clang cannot use a profile of pseudo-probes without them, nor one of lines with them. */
+static bool has_probes_as_asked(const Build *build, const char *probes)
+{
+    return !probes || !build->flavor || g_str_has_suffix(build->flavor, "-probes") == (strcmp(probes, "yes") == 0);
 }
 
 typedef enum { FIT_NONE, FIT_USABLE, FIT_OWN } Fit;
@@ -76,11 +86,15 @@ static bool explain_no_build(const Pull *pull, const GArray *builds, const GErro
     if (objection)
         return error_fail(error, ANNEAL_ERROR_NOT_FOUND, error_remedy(objection), "%s has no %s profile: %s", name,
                           pull->format->name, objection->message);
+    const char *probes = builds->len ? pull->query->probes : NULL;
     const char *narrowed = builds->len ? pull->query->arch : pull->query->release;
     g_autofree char *remedy =
         g_strdup_printf("add one with `anneal register %s BINARY`; `anneal status %s` lists the others", name, name);
-    return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "%s has no build%s%s", name, narrowed ? " for " : "",
-                      narrowed ? narrowed : "");
+    return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "%s has no build%s%s%s", name, narrowed ? " for " : "",
+                      narrowed ? narrowed : "",
+                      !probes          ? ""
+                      : *probes == 'y' ? " with pseudo-probes"
+                                       : " without pseudo-probes");
 }
 
 /* Sets the flavor and build of the result from the newest compatible build. */
@@ -97,7 +111,7 @@ static bool choose_line(Pull *pull, GError **error)
     for (guint i = 0; i < builds->len && best != FIT_OWN; i++) {
         const Build *build = &g_array_index(builds, Build, i);
         Fit fit = is_exact ? FIT_OWN : FIT_NONE;
-        if (!has_arch(build, pull->query->arch))
+        if (!has_arch(build, pull->query->arch) || !has_probes_as_asked(build, pull->query->probes))
             continue;
         if (!is_exact && build->flavor && g_hash_table_add(tried, build->flavor) &&
             !check_fit(pull, build, &fit, &objection, error))
@@ -201,7 +215,8 @@ static bool look_up(Service *service, const Caller *caller, const PullQuery *que
 
 static char *cache_key(const Caller *caller, const PullQuery *query)
 {
-    const char *fields[] = {query->name, query->format, query->release, query->build_id, query->arch, query->select};
+    const char *fields[] = {query->name, query->format, query->release, query->build_id,
+                            query->arch, query->select, query->probes};
     GString *key = g_string_new(NULL);
     g_string_append_printf(key, "%d", caller_scope(caller));
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

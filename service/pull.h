@@ -9,6 +9,7 @@
 typedef struct {
     const char *name, *format;
     const char *release, *build_id, *arch, *select;
+    const char *probes; /* "yes" or "no" */
     bool fresh;
 } PullQuery;
 

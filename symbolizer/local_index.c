@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/elf_identity.h"
+#include "base/progress.h"
 #include "symbolizer/debug_search.h"
 #include "symbolizer/index/lookup.h"
 #include "symbolizer/indexer.h"
@@ -99,6 +100,7 @@ static SymIndex *run_indexer(const GPtrArray *paths, const char *index_path, GEr
 /* Only the indexer reads DWARF, so a first pass over the skeletons tells which .dwo files to give a second. */
 static SymIndex *make_index(GPtrArray *paths, const char *index_path, GError **error)
 {
+    g_autoptr(Progress) progress = progress_begin("indexing %s", (const char *)paths->pdata[0]);
     g_autoptr(SymIndex) index = run_indexer(paths, index_path, error);
     if (!index || !sym_index_info(index)->missing_split_units || !add_split_files(paths, index))
         return g_steal_pointer(&index);

@@ -1,10 +1,14 @@
 /* The input side of symbolizer/sym_printer.h: requests and options. */
 #include <string.h>
 
+#include "base/spelling.h"
 #include "symbolizer/sym_printer.h"
 
-static const char *const style_names[] = {
-    [SYM_STYLE_LLVM] = "llvm", [SYM_STYLE_GNU] = "gnu", [SYM_STYLE_JSON] = "json", [SYM_STYLE_ADDR2LINE] = "addr2line"};
+static const char *const style_names[] = {[SYM_STYLE_LLVM] = "llvm",
+                                          [SYM_STYLE_GNU] = "gnu",
+                                          [SYM_STYLE_JSON] = "json",
+                                          [SYM_STYLE_ADDR2LINE] = "addr2line",
+                                          NULL};
 
 static const struct {
     const char *name;
@@ -21,14 +25,14 @@ static const struct {
 
 static bool set_style(SymPrintOptions *options, const char *value, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(style_names); i++) {
+    for (size_t i = 0; style_names[i]; i++) {
         if (g_ascii_strcasecmp(value, style_names[i]) == 0) {
             options->style = (SymStyle)i;
             return true;
         }
     }
-    return error_fail(error, ANNEAL_ERROR_USAGE, "choose llvm, gnu, json or addr2line",
-                      "there is no output style '%.100s'", value);
+    g_autofree char *remedy = spelling_suggest(value, style_names, "choose llvm, gnu, json or addr2line");
+    return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no output style '%.100s'", value);
 }
 
 bool sym_print_options_set(SymPrintOptions *options, const char *name, const char *value, GError **error)

@@ -53,6 +53,9 @@ static void fill(Input *input, size_t size)
         input->filled += (size_t)MAX(got, 0);
     }
     input->buffer[input->filled] = '\0';
+    struct stat file;
+    if (input->progress && fstat(input->fd, &file) == 0 && S_ISREG(file.st_mode))
+        progress_advance(input->progress, (uint64_t)lseek(input->fd, 0, SEEK_CUR), (uint64_t)file.st_size);
 }
 
 Cursor input_peek(Input *input, size_t size)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/progress.h"
 
 typedef struct {
     char *name; /* for messages */
@@ -10,6 +11,7 @@ typedef struct {
     bool ended;
     uint8_t *buffer;
     size_t capacity, at, filled;
+    Progress *progress; /* borrowed; may be NULL */
 } Input;
 
 /* "-" is standard input. */

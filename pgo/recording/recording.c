@@ -107,6 +107,7 @@ bool recording_read(const char *path, const RecordingOptions *options, Recording
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return false;
+    input->progress = options->progress;
     bool ok = read_any(input, options, sink, data, error);
     if (!input->failure)
         return ok;

@@ -78,12 +78,17 @@ static bool is_short_text(const char *text)
 
 static bool parse(const StacksQuery *query, Plan *plan, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strcasecmp(formats[i].name, query->format ? query->format : "folded") == 0)
+    const char *names[G_N_ELEMENTS(formats) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        names[i] = formats[i].name;
+        if (g_ascii_strcasecmp(names[i], query->format ? query->format : "folded") == 0)
             plan->format = &formats[i];
-    if (!plan->format)
-        return error_fail(error, ANNEAL_ERROR_USAGE, "choose folded, pprof, svg, csv, csv-lines or json",
-                          "stacks have no format '%s'", query->format);
+    }
+    if (!plan->format) {
+        g_autofree char *remedy = spelling_suggest(query->format ? query->format : "", names,
+                                                   "choose folded, pprof, svg, csv, csv-lines or json");
+        return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "stacks have no format '%s'", query->format);
+    }
     if (!is_short_text(query->event) || !is_short_text(query->group_by))
         return error_fail(error, ANNEAL_ERROR_USAGE, NULL, "an event or a key to group by is 1 to %d bytes of UTF-8",
                           EVENT_MAX_BYTES);
@@ -129,7 +134,7 @@ static char *advise(const json_t *choices, const char *event, const json_t *sele
     const char *service = json_text(selection, "service");
     int64_t last_hour = json_int(choices, "last_hour");
     if (!events[0])
-        return g_strdup("none have arrived yet; run anneal-sampler on a host");
+        return g_strdup("none have arrived yet; run anneal-sampler on a host, or give it --stacks with a command");
     if (!g_strv_contains(events, event))
         return g_strdup_printf("the events so far are %s; `anneal profile --event %s` records this one", event_list,
                                event);

@@ -44,7 +44,7 @@ class Installed(unittest.TestCase):
         pages = self.prefix / "share/man/man1"
         if "ANNEAL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text():
             self.skipTest("a sanitized build has no man pages")
-        commands = re.findall(r'\{"([a-z-]+)", "', (SOURCE / "cli/main.c").read_text())
+        commands = re.findall(r'\{"([a-z]+)", "', (SOURCE / "cli/main.c").read_text())
         self.assertIn("pull", commands)
         for command in ["anneal-sampler"], ["anneal", "token", "create"], *(["anneal", name] for name in commands):
             with self.subTest(command):

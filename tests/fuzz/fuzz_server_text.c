@@ -37,8 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *file = g_strconcat("name llvm ", digits, text, NULL);
     g_auto(GStrv) lines = g_strsplit(file, "\n", -1);
     g_autofree char *digest = NULL;
-    int number;
-    if (lock_file_search(lines, "name llvm", &number, &digest, NULL) && (number >= 0) != (digest != NULL))
+    if (lock_file_search(lines, "name llvm", &digest, NULL) && digest && !strcasestr(file, digest))
         abort();
     return 0;
 }

@@ -234,9 +234,11 @@ class Clients(ServerTest):
         self.assertEqual(path.read_bytes(), (self.directory / "llvm").read_bytes())
         self.pull_to(path, "--lock", lock, "--server", DOWN)
         self.assertRefused(self.pull_to(path, "--lock", lock, "--fresh", check=False), "--update-lock")
+        lock.write_text(lock.read_text().replace("\n\n", " # kept\n") * 2)  # as a careless merge leaves it
         self.pull_to(path, "--lock", lock, "--update-lock")
+        self.pull_to(path, "--lock", lock)
+        self.assertEqual(lock.read_text().count(hashlib.sha256(path.read_bytes()).hexdigest() + "  # kept"), 2)
         self.assertNotEqual(path.read_bytes(), (self.directory / "llvm").read_bytes())
-        self.assertIn(hashlib.sha256(path.read_bytes()).hexdigest(), lock.read_text())
         lock.write_text("<<<<<<< HEAD\n")
         self.assertRefused(self.pull_to(path, "--lock", lock, check=False), "line 1")
 
