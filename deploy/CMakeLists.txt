@@ -1,5 +1,5 @@
 # The components anneal and anneal-sampler are the two Debian packages, which place the units by themselves.
-install(FILES cmake/AnnealConfig.cmake DESTINATION ${CMAKE_INSTALL_DATADIR}/cmake/Anneal COMPONENT anneal)
+install(DIRECTORY cmake/ DESTINATION ${CMAKE_INSTALL_DATADIR}/cmake/Anneal COMPONENT anneal)
 install(DIRECTORY ../docs/ TYPE DOC COMPONENT anneal)
 
 install(FILES systemd/anneal-server.service systemd/anneal-sampler.service

@@ -39,7 +39,7 @@ export function recipesFor(name: string, flavor: string): Recipe[] {
     ...variants,
   ]);
   const clang = { tool: "Clang", text: script("llvm", command) };
-  if (variants.length) return [clang];
+  if (variants.length) return scheme === "llvm-probes" ? [clang, cmake] : [clang];
   const cargo = [
     `profile=$PWD/target/$(sha256sum <${file}.prof | cut -c1-16).prof`,
     `install -CD -m644 ${file}.prof "$profile"`,

@@ -1,0 +1,112 @@
+# The compilers' flags for AnnealConfig.cmake. docs/toolchains.md explains each.
+
+# Sets out to the flags that the project gives those targets, in any configuration that it builds.
+function(_anneal_own_flags targets out)
+    set(variables CMAKE_C_FLAGS CMAKE_CXX_FLAGS)
+    foreach(configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+        string(TOUPPER ${configuration} configuration)
+        list(APPEND variables CMAKE_C_FLAGS_${configuration} CMAKE_CXX_FLAGS_${configuration})
+    endforeach()
+    set(flags "")
+    foreach(target IN LISTS targets)
+        get_target_property(directory ${target} BINARY_DIR)
+        foreach(variable IN LISTS variables)
+            get_directory_property(value DIRECTORY "${directory}" DEFINITION ${variable})
+            string(APPEND flags " ${value}")
+        endforeach()
+        _anneal_find_linked(${target} linked)
+        foreach(library IN LISTS linked)
+            get_property(value TARGET ${library} PROPERTY INTERFACE_COMPILE_OPTIONS)
+            string(APPEND flags " ${value}")
+        endforeach()
+        foreach(property COMPILE_OPTIONS COMPILE_FLAGS)
+            get_property(value TARGET ${target} PROPERTY ${property})
+            string(APPEND flags " ${value}")
+        endforeach()
+    endforeach()
+    set(${out} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Sets out to a generator expression that is 1 if the target is linked with LTO.
+function(_anneal_uses_lto target out)
+    _anneal_own_flags(${target} flags)
+    set(general "$<TARGET_PROPERTY:${target},INTERPROCEDURAL_OPTIMIZATION>")
+    set(specific "$<TARGET_PROPERTY:${target},INTERPROCEDURAL_OPTIMIZATION_$<UPPER_CASE:$<CONFIG>>>")
+    if(flags MATCHES "-flto")
+        set(${out} 1 PARENT_SCOPE)
+    else()
+        set(${out} "$<BOOL:$<IF:$<STREQUAL:${specific},>,${general},${specific}>>" PARENT_SCOPE)
+    endif()
+endfunction()
+
+macro(_anneal_choose_clang_flags)
+    _anneal_own_flags("${parts}" own_flags)
+    set(profile_flag -fprofile-sample-use)
+    list(APPEND compile_flags -fdebug-info-for-profiling)
+    # clang 19 gives probes wrong addresses in functions that it splits.
+    if(own_flags MATCHES "-fpseudo-probe-for-profiling" OR
+       (ANNEAL_PROBES AND major GREATER_EQUAL 19 AND NOT own_flags MATCHES "-fsplit-machine-functions"))
+        list(APPEND compile_flags -fpseudo-probe-for-profiling)
+        # Probes would turn on unique names, which depend on the source's path.
+        if(NOT ANNEAL_UNIQUE_NAMES AND NOT own_flags MATCHES "-funique-internal-linkage-names")
+            list(APPEND compile_flags -fno-unique-internal-linkage-names)
+        endif()
+        set(format_options --format llvm --probes yes)
+        set(extension llvm-probes)
+    else()
+        set(format_options --format llvm --probes no)
+        set(extension llvm)
+    endif()
+    if(ANNEAL_UNIQUE_NAMES)
+        list(APPEND compile_flags -funique-internal-linkage-names "-fmacro-prefix-map=${CMAKE_SOURCE_DIR}=.")
+    endif()
+    # clang otherwise weighs the benefit of inlining only for instrumented profiles. Every linker takes -plugin-opt,
+    # but GNU ld only once -flto has loaded the plugin.
+    if(major GREATER_EQUAL 19)
+        list(APPEND compile_flags -mllvm=-inline-enable-cost-benefit-analysis)
+        set(lto_flags -flto=thin LINKER:-plugin-opt=-inline-enable-cost-benefit-analysis)
+    endif()
+endmacro()
+
+macro(_anneal_choose_gcc_flags)
+    set(profile_flag -fauto-profile)
+    set(format_options --format gcc${major})
+    set(extension gcc${major})
+    # GCC 16 would optimize whatever the profile lacks for size. The others are spared a flag that ccache 4.7 refuses.
+    if(major GREATER_EQUAL 16)
+        set(use_flags -fprofile-partial-training)
+    endif()
+endmacro()
+
+# Sets these for the targets in parts:
+#   compile_flags   make a binary fit for sampling
+#   profile_flag    takes the profile, as FLAG=FILE, and use_flags go with it
+#   lto_flags       go with it too, in a link with LTO
+#   format_options  make `anneal pull` get a profile that fits, and extension tells its file from other kinds
+function(_anneal_choose_flags parts)
+    # A subdirectory may have enabled the language.
+    list(GET parts 0 first)
+    get_target_property(directory ${first} BINARY_DIR)
+    foreach(language CXX C)
+        get_directory_property(compiler DIRECTORY "${directory}" DEFINITION CMAKE_${language}_COMPILER_ID)
+        get_directory_property(version DIRECTORY "${directory}" DEFINITION CMAKE_${language}_COMPILER_VERSION)
+        if(compiler)
+            break()
+        endif()
+    endforeach()
+    string(REGEX MATCH "^[0-9]+" major "${version}")
+    # -g, since a lesser level would override the project's own.
+    set(compile_flags -g)
+    set(use_flags "")
+    set(lto_flags "")
+    if(compiler STREQUAL "Clang")
+        _anneal_choose_clang_flags()
+    elseif(compiler STREQUAL "GNU" AND major GREATER_EQUAL 12)
+        _anneal_choose_gcc_flags()
+    else()
+        message(FATAL_ERROR "anneal_optimize needs clang, or GCC 12 or later; -DANNEAL_OPTIMIZE=OFF builds without it")
+    endif()
+    foreach(result compile_flags profile_flag use_flags lto_flags format_options extension)
+        set(${result} "${${result}}" PARENT_SCOPE)
+    endforeach()
+endfunction()
