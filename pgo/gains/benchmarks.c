@@ -125,8 +125,7 @@ static Estimate compare(const Match *matches, guint count)
     double freedom = INFINITY;
     double base = add_arm(matches, count, ARM_BASE, &spread, &freedom);
     double build = add_arm(matches, count, ARM_BUILD, &spread, &freedom);
-    return (Estimate){base - build,
-                      sqrt(spread.variance) * student_critical_value(fmin(freedom, spread_freedom(spread)))};
+    return (Estimate){base - build, spread_margin(spread, freedom)};
 }
 
 static double typical(const Series *series)

@@ -39,6 +39,11 @@ double student_critical_value(double freedom)
     return sqrt(whole) * tan(high);
 }
 
+double spread_margin(Spread spread, double most_freedom)
+{
+    return sqrt(spread.variance) * student_critical_value(fmin(spread_freedom(spread), most_freedom));
+}
+
 json_t *estimate_to_json(Estimate estimate)
 {
     double low = estimate.log_gain - estimate.margin, high = estimate.log_gain + estimate.margin;

@@ -24,6 +24,8 @@ double spread_freedom(Spread spread);
 
 /* The t that |T| stays below 95% of the time. freedom is rounded down, which can only widen an interval. */
 double student_critical_value(double freedom);
+/* Half of the 95% interval, with no more degrees of freedom than most_freedom. */
+double spread_margin(Spread spread, double most_freedom);
 
 static inline bool estimate_has_interval(Estimate estimate)
 {

@@ -1,5 +1,7 @@
 #include "pgo/gains/production.h"
 
+#include <stdlib.h>
+
 enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S, DAYS_A_WEEK = 7, FIRST_SATURDAY = 2 };
 
 /* Builds ran side by side only if each was observed for this much of the same time. Otherwise a quick rollout would
@@ -50,17 +52,63 @@ static int by_period(const void *left, const void *right)
     return (a->period > b->period) - (a->period < b->period);
 }
 
+static int by_value(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* From the median start to the median end. */
+static Span usual_span(const Observation *period, guint count)
+{
+    g_autofree double *starts = g_new(double, count), *ends = g_new(double, count);
+    for (guint i = 0; i < count; i++) {
+        starts[i] = period[i].since;
+        ends[i] = period[i].until;
+    }
+    qsort(starts, count, sizeof *starts, by_value);
+    qsort(ends, count, sizeof *ends, by_value);
+    return (Span){starts[count / 2], ends[count / 2]};
+}
+
+static bool fills(const Observation *observation, Span span)
+{
+    double shared = fmin(span.until, observation->until) - fmax(span.since, observation->since);
+    span_extend(&span, observation);
+    return shared >= LEAST_OVERLAP * (span.until - span.since);
+}
+
+/* How many of the rarer build's observations fill the span. */
+static guint count_filling(const Observation *period, guint count, Span span)
+{
+    guint filling[ARMS] = {0};
+    for (guint i = 0; i < count; i++)
+        filling[period[i].arm] += fills(&period[i], span);
+    return MIN(filling[ARM_BASE], filling[ARM_BUILD]);
+}
+
+/* The part of a period in which builds are compared: all that was observed of it, unless a few hosts that began early
+ * or reported late have stretched that beyond what the others saw. */
+static Span compared_span(const Observation *period, guint count)
+{
+    Span whole = NO_SPAN;
+    for (guint i = 0; i < count; i++)
+        span_extend(&whole, &period[i]);
+    Span usual = usual_span(period, count);
+    return count_filling(period, count, usual) > count_filling(period, count, whole) ? usual : whole;
+}
+
 static GArray *simultaneous_points(const GArray *observations)
 {
     GArray *points = g_array_new(FALSE, FALSE, sizeof(Point));
     const Observation *all = (const Observation *)observations->data;
     for (guint first = 0, end = 0; first < observations->len; first = end) {
-        Span period = NO_SPAN;
-        for (; end < observations->len && all[end].period == all[first].period; end++)
-            span_extend(&period, &all[end]);
+        while (end < observations->len && all[end].period == all[first].period)
+            end++;
+        const Span compared = compared_span(all + first, end - first);
         for (guint i = first; i < end; i++) {
             Point point = point_of(observations, i, (uint64_t)all[i].period);
-            if (all[i].until - all[i].since >= LEAST_OVERLAP * (period.until - period.since))
+            if (fills(&all[i], compared))
                 g_array_append_val(points, point);
         }
     }
@@ -104,11 +152,6 @@ static bool has_enough(const Jackknife *jackknife, unsigned least)
            isfinite(jackknife->spread.variance);
 }
 
-static double margin_of(Spread spread, double most_freedom)
-{
-    return sqrt(spread.variance) * student_critical_value(fmin(spread_freedom(spread), most_freedom));
-}
-
 /* What all hosts go through together does not average out over hosts, so days are units too. */
 static double margin_in_turn(Contrast *contrast, const Jackknife *hosts)
 {
@@ -122,7 +165,7 @@ static double margin_in_turn(Contrast *contrast, const Jackknife *hosts)
                fmin(spread_freedom(days.spread), days.most_freedom));
     if (has_hosts)
         spread_add(&spread, hosts->spread.variance, fmin(spread_freedom(hosts->spread), hosts->most_freedom));
-    return margin_of(spread, INFINITY);
+    return spread_margin(spread, INFINITY);
 }
 
 /* Takes points. */
@@ -134,7 +177,7 @@ static Attempt attempt(Design design, GArray *points)
     if (design == DESIGN_IN_TURN)
         estimate.margin = margin_in_turn(contrast, &hosts);
     else if (has_enough(&hosts, PRODUCTION_MIN_HOSTS))
-        estimate.margin = margin_of(hosts.spread, hosts.most_freedom);
+        estimate.margin = spread_margin(hosts.spread, hosts.most_freedom);
     return (Attempt){
         points, {estimate, points->len ? design : DESIGN_NONE, {hosts.clusters[ARM_BASE], hosts.clusters[ARM_BUILD]}}};
 }

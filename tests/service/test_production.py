@@ -67,6 +67,22 @@ class Estimates(ProductionTest):
         self.assertEqual((comparison["kind"], comparison["source"], comparison["verdict"]), ("pgo", "production", "faster"))
         self.assertInterval(comparison["cores_saved"], {"value": 4 * expected["gain"], "low": 4 * expected["low"]})
 
+    def test_a_host_that_reports_late_costs_only_its_own_readings(self):
+        start = THIS_HOUR - HOUR
+        self.side_by_side(starts=[start], seconds=120)
+        for build in self.plain, self.optimized:
+            self.ran("late", build, 7, [start + 400], 120)
+        comparison = self.compared()
+        self.assertInterval(comparison, paired_interval(SLOW, FAST))
+        self.assertEqual((comparison["production"]["design"], comparison["production"]["hosts"]), ("side_by_side", {"base": 4, "build": 4}))
+
+    def test_hosts_that_join_late_do_not_displace_those_that_ran_throughout(self):
+        start = THIS_HOUR - HOUR
+        self.side_by_side(starts=[start], seconds=600)
+        for host in range(10):
+            self.ran(f"late{host}", self.optimized, 7, [start + 400], 200)
+        self.assertInterval(self.compared(), paired_interval(SLOW, FAST))
+
     def test_in_turn_by_time_of_day(self):
         change = THIS_HOUR // DAY * DAY - 7 * DAY
         for host in range(3):
@@ -173,6 +189,16 @@ class Ranking(ProductionTest):
         self.assertIn("stale: rebuild it with the latest profile", self.server.anneal("gains").stdout)
         outsider = self.server.new_token("viewer", "outsider")
         self.assertEqual(self.server.call("GET", "/v1/ranking", token=outsider)["binaries"], [])
+
+        # Neither a busier build that it follows nor a baseline that was registered after it speaks for a binary.
+        self.name = home
+        baseline = self.registered("--release", "baseline", "--revision", "a", "--profile", "none")
+        self.server.send(self.plain.batch({"day": 9_000_000}), baseline.batch({"day": 9_000_000}))
+        alone = self.server.call("GET", f"/v1/ranking?name={home}")
+        (binary,) = alone["binaries"]
+        self.assertEqual((binary["release"], binary["health"]), ("optimized", "current"))
+        self.assertGreater(binary["cores_without_pgo"], 0.8 * binary["cores"])
+        self.assertAlmostEqual(alone["cores_saved"] / ranking["cores_saved"], 1, delta=0.02)
 
 
 if __name__ == "__main__":
