@@ -6,7 +6,9 @@
 
 bool route_ranking(Request *request, GError **error)
 {
-    return request_reply_json(request, ranking_of_fleet(request->service, &request->caller, error));
+    const char *name = request_query(request, "name");
+    return request_check_query(request, (const char *[]){"name", NULL}, error) &&
+           request_reply_json(request, ranking_of_fleet(request->service, &request->caller, name, error));
 }
 
 bool route_gains(Request *request, GError **error)

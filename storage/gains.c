@@ -105,7 +105,7 @@ bool gains_keep_record(Db *db, const Name *name, const char *base, const char *b
         SQL_ARGS(SQL_INT(name->id), base, build, text), error);
 }
 
-json_t *gains_running_builds(Db *db, int scope, GError **error)
+json_t *gains_running_builds(Db *db, int scope, const char *name, GError **error)
 {
     return sql_query_json(db,
         "WITH sampled AS ("
@@ -118,8 +118,9 @@ json_t *gains_running_builds(Db *db, int scope, GError **error)
         "  SELECT build_id, greatest(s.cpu, m.cpu) / greatest(" NOW " - min(least(s.since, m.since)) OVER (), 60) AS cores"
         "  FROM sampled s FULL JOIN metered m USING (build_id))"
         " SELECT " SQL_ROWS(
-            "SELECT n.name, u.build_id, b.release, b.profile, cores,"
-            " (SELECT max(path) FROM build_totals WHERE build_id = u.build_id) AS path,"
+            "SELECT n.name, u.build_id, b.release, b.revision, b.profile, cores,"
+            " date_part('epoch', b.registered_at) AS registered_at,"
+            " (SELECT nullif(max(path), '') FROM build_totals WHERE build_id = u.build_id) AS path,"
             " (SELECT max(CASE WHEN id > v.id THEN drift ELSE 0 END) FROM versions WHERE line_id = v.line_id) AS drift,"
             SQL_UNIX("now() - v.created_at") " AS profile_age_seconds,"
             " (SELECT " SQL_UNIX("max(p.created_at)") " FROM lines l JOIN versions p ON p.id = l.latest"
@@ -130,6 +131,7 @@ json_t *gains_running_builds(Db *db, int scope, GError **error)
             "  ORDER BY comparison ->> 'kind' = 'pgo' DESC, comparison -> 'base' -> 'registered_at' DESC LIMIT 1) AS comparison"
             " FROM running u LEFT JOIN LATERAL (SELECT * FROM builds WHERE build_id = u.build_id ORDER BY id LIMIT 1) b ON true"
             " LEFT JOIN names n ON n.id = b.name_id" VERSION_OF_BUILD
-            " WHERE cores > 0 AND $1 IN (n.owner_id, -1) ORDER BY cores DESC, u.build_id LIMIT 20000"),
-        SQL_ARGS(SQL_INT(scope)), error);
+            " WHERE cores > 0 AND $1 IN (n.owner_id, -1) AND ($2::text IS NULL OR n.name = $2)"
+            " ORDER BY cores DESC, u.build_id LIMIT 20000"),
+        SQL_ARGS(SQL_INT(scope), name), error);
 }

@@ -26,7 +26,8 @@ json_t *gains_find_record(Db *db, const Name *name, const char *base, const char
 bool gains_keep_record(Db *db, const Name *name, const char *base, const char *build, const json_t *comparison,
                        GError **error);
 
-/* Each build that ran in the last day, busiest first, if the scope may see it:
- * [{name, path, build_id, release, profile, cores, drift, profile_age_seconds, published_at, comparison}].
- * drift is the most that a later version moved. comparison is its PGO gain if it has one, and else its newest. */
-json_t *gains_running_builds(Db *db, int scope, GError **error);
+/* Each build that ran in the last day, busiest first, if the scope may see it and it has that name, which may be NULL:
+ * [{name, path, build_id, release, revision, profile, registered_at, cores, drift, profile_age_seconds, published_at,
+ * comparison}]. drift is the most that a later version moved. comparison is its PGO gain if it has one, and else its
+ * newest. */
+json_t *gains_running_builds(Db *db, int scope, const char *name, GError **error);

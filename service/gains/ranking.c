@@ -34,12 +34,24 @@ static char *advise(const json_t *build)
                            name);
 }
 
-/* A binary is described by its busiest build, which comes first. */
+/* Of a binary's running builds, the one that it is moving to: a day's mean favours the old one long after a rollout.
+ * Of builds that are not registered, the busiest. */
+static const json_t *leading_build(const json_t *builds)
+{
+    const json_t *newest = NULL;
+    JSON_FOR_EACH (build, builds)
+        if ((!newest || json_double(build, "registered_at") > json_double(newest, "registered_at")) &&
+            !contenders_is_baseline(builds, build))
+            newest = build;
+    return newest;
+}
+
 static json_t *describe(const json_t *build)
 {
     g_autofree char *advice = advise(build);
     json_t *binary = json_copy((json_t *)build);
-    json_object_del(binary, "comparison");
+    for (const char *const *key = (const char *[]){"comparison", "revision", "registered_at", NULL}; *key; key++)
+        json_object_del(binary, *key);
     json_object_update_new(binary, json_pack("{s:f, s:f, s:f, s:n, s:s, s:n, s:s?}", "cores", 0.0, "cores_without_pgo",
                                              0.0, "cores_stale", 0.0, "cores_saved", "health", health_of(build), "gain",
                                              "advice", advice));
@@ -92,11 +104,11 @@ static int by_measure(const void *left, const void *right, void *data)
     return (measure(right) > measure(left)) - (measure(right) < measure(left));
 }
 
-static json_t *rank(json_t *binaries, Measure *measure)
+static json_t *rank(const json_t *binaries, Measure *measure)
 {
     g_auto(GQueue) queue = G_QUEUE_INIT;
-    for (void *at = json_object_iter(binaries); at; at = json_object_iter_next(binaries, at))
-        g_queue_push_tail(&queue, json_object_iter_value(at));
+    JSON_FOR_EACH (binary, binaries)
+        g_queue_push_tail(&queue, binary);
     g_queue_sort(&queue, by_measure, &measure);
     json_t *ranked = json_array();
     for (GList *item = queue.head; item && measure(item->data) > 0 && json_array_size(ranked) < MAX_BINARIES;
@@ -105,25 +117,40 @@ static json_t *rank(json_t *binaries, Measure *measure)
     return ranked;
 }
 
-json_t *ranking_of_fleet(Service *service, const Caller *caller, GError **error)
+/* An object with an array of builds for each binary. Unregistered builds at one path are one binary. */
+static json_t *group_by_binary(const json_t *builds)
 {
-    g_autoptr(json_t) builds =
-        ingest_catch_up(service, error) ? gains_running_builds(service->db, caller_scope(caller), error) : NULL;
-    if (!builds)
+    json_t *groups = json_object();
+    JSON_FOR_EACH (build, builds) {
+        const char *name = json_text(build, "name"), *path = json_text(build, "path");
+        /* No name begins with a space. */
+        g_autofree char *key =
+            name ? g_strdup(name) : g_strconcat(" ", path ? path : json_text(build, "build_id"), NULL);
+        if (!json_object_get(groups, key))
+            json_object_set_new(groups, key, json_array());
+        json_array_append(json_object_get(groups, key), build);
+    }
+    return groups;
+}
+
+json_t *ranking_of_fleet(Service *service, const Caller *caller, const char *name, GError **error)
+{
+    g_autoptr(json_t) running =
+        ingest_catch_up(service, error) ? gains_running_builds(service->db, caller_scope(caller), name, error) : NULL;
+    if (!running)
         return NULL;
-    g_autoptr(json_t) binaries = json_object();
+    g_autoptr(json_t) groups = group_by_binary(running), binaries = json_array();
     json_t *fleet = json_pack("{s:f, s:f, s:f, s:f}", "cores", 0.0, "cores_saved", 0.0, "cores_without_pgo", 0.0,
                               "cores_stale", 0.0);
-    JSON_FOR_EACH (build, builds) {
-        /* Unregistered builds at one path are one binary. No name begins with a space. */
-        const char *name = json_text(build, "name"), *path = json_text(build, "path");
-        g_autofree char *key =
-            name ? g_strdup(name) : g_strconcat(" ", path && *path ? path : json_text(build, "build_id"), NULL);
-        if (!json_object_get(binaries, key))
-            json_object_set_new(binaries, key, describe(build));
-        note_gain(json_object_get(binaries, key), build);
-        count_build(json_object_get(binaries, key), build);
-        count_build(fleet, build);
+    for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at)) {
+        const json_t *builds = json_object_iter_value(at);
+        json_t *binary = describe(leading_build(builds));
+        JSON_FOR_EACH (build, builds) {
+            note_gain(binary, build);
+            count_build(binary, build);
+            count_build(fleet, build);
+        }
+        json_array_append_new(binaries, binary);
     }
     json_object_set_new(fleet, "binaries", rank(binaries, all_cores));
     json_object_set_new(fleet, "opportunities", rank(binaries, improvable_cores));

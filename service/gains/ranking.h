@@ -3,4 +3,5 @@
 
 #include "service/service.h"
 
-json_t *ranking_of_fleet(Service *service, const Caller *caller, GError **error);
+/* Of all that the caller may see, or unless name is NULL of that binary alone. */
+json_t *ranking_of_fleet(Service *service, const Caller *caller, const char *name, GError **error);

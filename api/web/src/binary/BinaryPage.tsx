@@ -1,8 +1,8 @@
 import { Link } from "wouter";
 import { useApi } from "../api/client";
-import type { BinaryStatus, Build, Gains, VersionLine } from "../api/types";
+import type { BinaryStatus, Build, Gains, Ranking, VersionLine } from "../api/types";
 import { age, cores, count, duration, NOTHING, percent, plural, shortId } from "../lib/format";
-import { flameUrl, setParameters, useParameters } from "../lib/url";
+import { flameUrl, setParameters, useParameters, withQuery } from "../lib/url";
 import { Command } from "../ui/Copy";
 import { boundsOf, KIND_NAMES, toneOf, verdictOf } from "../ui/gain";
 import { Icon } from "../ui/Icon";
@@ -47,9 +47,21 @@ const BUILD_COLUMNS: Column<Build>[] = [
   { title: "Samples", cell: (build) => count(build.samples), className: "number" },
 ];
 
-function Summary({ status: { served, profile }, gains }: { status: BinaryStatus; gains: Gains | undefined }) {
+/** The overview's figure. A comparison's own is for the time in which its build ran. */
+function CoresSaved({ name }: { name: string }) {
+  const binary = useApi<Ranking>(withQuery("/v1/ranking", { name }), REFRESH).data?.binaries[0];
+  const saved = binary?.cores_saved ?? null;
+  return (
+    <Tile label="Cores saved" value={saved === null ? NOTHING : cores(saved)}>
+      {binary && saved !== null
+        ? `with ${cores(binary.cores)} in use, over up to a day`
+        : "once a build with a PGO gain runs"}
+    </Tile>
+  );
+}
+
+function Summary({ status: { name, served, profile }, gains }: { status: BinaryStatus; gains: Gains | undefined }) {
   const latest = gains?.comparisons[0];
-  const saved = latest?.cores_saved;
   return (
     <div className="tiles">
       <Tile
@@ -63,9 +75,7 @@ function Summary({ status: { served, profile }, gains }: { status: BinaryStatus;
             ? `for ${buildName(latest.build)}`
             : `95% interval ${boundsOf(latest)}`}
       </Tile>
-      <Tile label="Cores saved" value={saved ? cores(saved.value) : NOTHING}>
-        {saved ? `${cores(saved.low)} to ${cores(saved.high)}, while it was compared` : "once a gain is measured"}
-      </Tile>
+      <CoresSaved name={name} />
       <Tile label="Drift" value={percent(served?.drift)}>
         {served ? `since its version, made ${age(served.age_seconds)}` : "no version yet"}
       </Tile>

@@ -46,7 +46,7 @@ function comparisonColumns(comparisons: Comparison[]): Column<Comparison>[] {
     ...changeColumns(comparisons),
     { title: "From", cell: ({ source }) => source ?? NOTHING },
     {
-      title: "Cores saved",
+      title: "Cores saved while running",
       cell: ({ cores_saved }) => (cores_saved ? cores(cores_saved.value) : NOTHING),
       className: "number",
     },

@@ -123,7 +123,7 @@ function Opportunities({ binaries }: { binaries: RankedBinary[] }) {
             <span className="end">{cores(binary.cores_without_pgo + binary.cores_stale)} cores</span>
           </div>
           <p className="muted">
-            <Advice text={binary.advice ?? "some of it still runs on older builds"} />
+            <Advice text={binary.advice ?? "some of it runs on older builds, or on a baseline"} />
           </p>
         </li>
       ))}
