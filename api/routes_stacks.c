@@ -85,7 +85,8 @@ bool route_stack_choices(Request *request, GError **error)
 
 bool route_stack_timeline(Request *request, GError **error)
 {
-    static const char *const parameters[] = {"service", "host", "job", "since", "until", "select", "event", NULL};
+    static const char *const parameters[] = {"service", "host",   "job",   "build_id", "since",
+                                             "until",   "select", "event", NULL};
     const StacksQuery query = query_of(request);
     return request_check_query(request, parameters, error) &&
            request_reply_json(request, stacks_timeline(request->service, &request->caller, &query, error));

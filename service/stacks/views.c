@@ -1,6 +1,7 @@
 #include "service/stacks/views.h"
 
 #include "service/access.h"
+#include "service/history/history.h"
 #include "service/ingest.h"
 #include "service/stacks/selection.h"
 #include "service/state.h"
@@ -9,6 +10,7 @@
 
 enum {
     MOST_STEPS = 400,
+    MOST_STEPS_OF_A_BUILD = 60, /* each takes a read of its stacks */
     FEWEST_FITTED_STEPS = 5,
     LONGEST_TIMELINE_S = 10 * 366 * SECONDS_PER_DAY,
     /* A selection of many services or hosts has a row for each in every minute, so it turns to hours sooner. */
@@ -59,8 +61,8 @@ typedef struct {
 static Steps steps_over(const Timeline *timeline, int64_t since, int64_t until)
 {
     static const int64_t lengths[] = {60, 300, 3600, 21600, 86400};
-    int64_t least =
-        MAX((until - since) / MOST_STEPS, horizons_resolution(&timeline->horizons, timeline->by_host, since));
+    int64_t most = json_text(timeline->selection, "build_id") ? MOST_STEPS_OF_A_BUILD : MOST_STEPS;
+    int64_t least = MAX((until - since) / most, horizons_resolution(&timeline->horizons, timeline->by_host, since));
     if (timeline->is_wide && until - since > LONGEST_WIDE_MINUTES_S)
         least = MAX(least, SECONDS_PER_HOUR);
     int64_t step = 0;
@@ -72,6 +74,26 @@ static Steps steps_over(const Timeline *timeline, int64_t since, int64_t until)
 static json_t *weigh(Service *service, const Timeline *timeline, Steps steps, GError **error)
 {
     return stack_views_weights(service->db, timeline->event, timeline->selection, timeline->by_host, steps, error);
+}
+
+/* The database knows only each piece's whole weight, so a build's part of it is read from the stacks. */
+static bool narrow_to_build(Service *service, const Timeline *timeline, Steps steps, json_t *weights, GError **error)
+{
+    g_autoptr(json_t) step = json_deep_copy(timeline->selection);
+    for (size_t i = 0; json_text(step, "build_id") && i < json_array_size(weights); i++) {
+        if (!json_integer_value(json_array_get(weights, i)))
+            continue;
+        json_int_t since = steps.since + (int64_t)i * steps.step_s;
+        json_object_update_new(step, json_pack("{s:I, s:I}", "since", since, "until", since + steps.step_s));
+        g_autoptr(StackSum) sum = stack_sum_new();
+        if (!history_add_stacks(service, sum, SIDE_SELECTED, timeline->event, NULL, step, error))
+            return false;
+        uint64_t weight = 0;
+        for (uint32_t node = 0; node < sum->tree.nodes->len; node++)
+            weight_add(&weight, tree_node(&sum->tree, node)->weight[SIDE_SELECTED]);
+        json_integer_set(json_array_get(weights, i), (json_int_t)weight);
+    }
+    return true;
 }
 
 /* Narrows the steps to where there are stacks, as long as that makes them finer. */
@@ -112,8 +134,9 @@ json_t *stacks_timeline(Service *service, const Caller *caller, const StacksQuer
     Steps steps = steps_over(&timeline, since, until);
     if (!query->since && !fit(service, &timeline, &steps, error))
         return NULL;
-    json_t *weights = weigh(service, &timeline, steps, error);
-    return weights ? json_pack("{s:I, s:I, s:I, s:o}", "since", (json_int_t)steps.since, "until",
-                               (json_int_t)steps.until, "step", (json_int_t)steps.step_s, "weights", weights)
-                   : NULL;
+    g_autoptr(json_t) weights = weigh(service, &timeline, steps, error);
+    if (!weights || !narrow_to_build(service, &timeline, steps, weights, error))
+        return NULL;
+    return json_pack("{s:I, s:I, s:I, s:O}", "since", (json_int_t)steps.since, "until", (json_int_t)steps.until, "step",
+                     (json_int_t)steps.step_s, "weights", weights);
 }

@@ -104,6 +104,18 @@ class Data(StacksTest):
                     expected[(at - line["since"]) // step] += weight
             self.assertEqual((line["step"], line["weights"]), (step, expected), query)
 
+    def test_the_time_line_of_a_build_has_the_stacks_that_pass_through_it(self):
+        old, new, now = self.registered(), self.registered(), int(time.time())
+        sent = {now - 1500: (5, 1), now - 700: (3, 4), now - 100: (1, 8)}
+        for at, (in_old, in_new) in sent.items():
+            self.send({(frame(old, "main"),): in_old, (frame(new, "main"), "callee"): in_new}, at=at)
+        for query in "", "&since=1h&host=host", "&since=7d":
+            line = self.server.call("GET", f"/v1/stacks/timeline?service={self.name}&build_id={new.id}{query}")
+            expected = [0] * len(line["weights"])
+            for at, (_, in_new) in sent.items():
+                expected[(at - line["since"]) // line["step"]] += in_new
+            self.assertEqual(line["weights"], expected, query)
+
     def test_choices_and_time_lines_keep_to_what_is_granted(self):
         build = self.registered("--release", "secret")
         for service in ("granted", "hidden"):

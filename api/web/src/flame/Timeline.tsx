@@ -12,7 +12,7 @@ import { isTimeEvent, useChoices } from "./Filters";
 import { changed, termParameters, type Selection, type Terms } from "./selection";
 
 export function useTimeline(terms: Terms | null, event: string | null) {
-  const path = terms && withQuery("/v1/stacks/timeline", { ...termParameters(terms), build_id: null, event });
+  const path = terms && withQuery("/v1/stacks/timeline", { ...termParameters(terms), event });
   return useApi<StackTimeline>(path, { revalidateOnFocus: false, keepPreviousData: Boolean(terms) });
 }
 
@@ -40,7 +40,7 @@ export function Timeline(props: { selection: Selection; timeline: StackTimeline;
   const seesFleet = useSeesFleet();
   const host = seesFleet ? (chosenHost ?? usualHost ?? null) : null;
   const readings = useTelemetry(host, periodOf(range)).data?.telemetry;
-  const isBaseAlongside = base?.size && !["since", "until", "job", "build_id"].some((key) => base.has(key));
+  const isBaseAlongside = base?.size && !["since", "until", "job"].some((key) => base.has(key));
   const baseTerms = isBaseAlongside ? changed(terms, [...base, ...Object.entries(periodOf(range))]) : null;
   const baseTimeline = useTimeline(baseTerms, selection.event).data;
 
@@ -70,7 +70,7 @@ export function Timeline(props: { selection: Selection; timeline: StackTimeline;
         onSelect={selectSteps}
       />
       <div className="row">
-        <small className="muted">{terms.has("build_id") && "All builds. "}Drag to select a period.</small>
+        <small className="muted">Drag to select a period.</small>
         {seesFleet && (
           <Picker
             label="Telemetry"
