@@ -9,6 +9,9 @@ static void finding_clear(void *data)
 
 enum { WEAKENS = 0, BLOCKS = 1, SPOILS = 2 };
 
+/* A smaller program may well have no line that needs a discriminator. */
+enum { FEWEST_BYTES_WITH_DISCRIMINATORS = 1024 };
+
 G_GNUC_PRINTF(5, 6)
 static void add(GArray *findings, const char *code, unsigned effects, const char *remedy, const char *format, ...)
 {
@@ -90,7 +93,8 @@ GArray *sym_check(const SymIndexInfo *info)
     if (findings->len == 0)
         check_lines(findings, info);
     bool is_llvm = info->compiler == SYM_COMPILER_CLANG || info->compiler == SYM_COMPILER_RUST;
-    if (is_llvm && info->detail == SYM_DETAIL_SCOPES && !info->has_discriminators && !info->has_pseudo_probes)
+    if (is_llvm && info->detail == SYM_DETAIL_SCOPES && !info->has_discriminators && !info->has_pseudo_probes &&
+        info->scope_bytes >= FEWEST_BYTES_WITH_DISCRIMINATORS)
         add(findings, "no_discriminators", WEAKENS,
             info->compiler == SYM_COMPILER_CLANG ? "add -fdebug-info-for-profiling"
                                                  : "add -Zdebug-info-for-profiling, which needs a nightly rustc",

@@ -11,7 +11,7 @@ class Checks(SymbolizerTest):
             ("gcc", ["-s"], "no_line_tables", True, "-g"),
             ("clang-19", [], "no_line_tables", True, "-gline-tables-only -fdebug-info-for-profiling"),
             ("clang-19", ["-gline-tables-only"], "no_start_lines", True, "add -fdebug-info-for-profiling"),
-            ("clang-19", ["-g"], "no_discriminators", False, "add -fdebug-info-for-profiling"),
+            ("clang-19", ["-g", "-DDISCARDED"], "no_discriminators", False, "add -fdebug-info-for-profiling"),
             ("gcc", ["-g", "-gsplit-dwarf"], "missing_split_dwarf", True, "BINARY.dwp"),
         ]
         for compiler, flags, code, blocks, flag in cases:
@@ -30,6 +30,10 @@ class Checks(SymbolizerTest):
             report = self.report(self.build(compiler, *flags))
             self.assertEqual((report["findings"], report["detail"]), ({}, "scopes"))
             self.assertEqual((report["compiler"], report["release"]), expected)
+
+    def test_a_program_too_small_to_need_discriminators_is_not_told_to_add_them(self):
+        (self.directory / "tiny.c").write_text("int main(void)\n{\n    return 0;\n}\n")
+        self.assertEqual(self.report(self.build("clang-19", *PROFILING, sources=["tiny.c"]))["findings"], {})
 
     def test_one_good_library_does_not_hide_a_poor_program(self):
         good = self.build("clang-19", *PROFILING, "-c", name="other.o", sources=C_SOURCES[1:])
