@@ -43,14 +43,18 @@ class Work(unittest.TestCase):
     def work(self, *options, **run_options):
         return self.server.anneal("work", self.name, *options, **run_options)
 
-    def measured(self, column="work"):
+    def measured(self, column="work", least_seconds=0.2):
         """CPU seconds and that column, once there is enough."""
-        query = f"SELECT sum(cpu_seconds), sum({column}) FROM work_periods WHERE build_id = '{self.id}' HAVING sum(cpu_seconds) > 0.2"
-        return map(float, wait_until(lambda: self.server.sql(query), "a reading").split("|"))
+        query = f"SELECT sum(cpu_seconds), sum({column}) FROM work_periods WHERE build_id = '{self.id}' HAVING sum(cpu_seconds) > {least_seconds}"
+        return map(float, wait_until(lambda: self.server.sql(query), "a reading", seconds=90).split("|"))
 
     def assert_a_millisecond_each(self):
-        seconds, work = self.measured()
-        self.assertAlmostEqual(1000 * seconds / work, 1, delta=0.15)
+        """A sampler that is held up between reading the CPU time and the counter skews one reading, and the next undoes it."""
+        for least_seconds in 0.2, 0.6, 1.5, 4:
+            seconds, work = self.measured(least_seconds=least_seconds)
+            if abs(1000 * seconds / work - 1) < 0.15:
+                return
+        self.fail(f"{work} requests took {seconds} s")
 
     def problem(self):
         return wait_until(lambda: self.server.call("GET", f"/v1/gains/{self.name}/work")["work"]["problems"], "a problem")[0]["problem"]

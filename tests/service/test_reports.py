@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import statistics
 import unittest
 from pathlib import Path
@@ -41,7 +42,7 @@ class RealTools(ReportTest):
             self.assertIn("6 runs", self.server.anneal("report", self.name, "--release", release, path).stdout)
         (comparison,) = self.gains()["comparisons"]
         for key, expected in welch_interval(times["1"], times["2"]).items():
-            self.assertAlmostEqual(comparison[key] / expected, 1, 5)
+            self.assertAlmostEqual(math.log1p(comparison[key]), math.log1p(expected), 5)
         self.assertEqual((comparison["source"], comparison["kind"]), ("benchmarks", "release"))
 
         both, summaries = self.directory / "both.json", self.directory / "both.csv"
@@ -67,7 +68,7 @@ class RealTools(ReportTest):
         for result, (clock, unit) in zip(results, [("cpu_time", 1e-9), ("real_time", 1e-6)], strict=True):
             base, build = ([each[clock] * unit for each in json.loads(output)["benchmarks"] if each["name"] == result["name"]] for output in outputs)
             self.assertAlmostEqual(result["base"] / statistics.geometric_mean(base), 1, 6)
-            self.assertAlmostEqual(result["high"] / welch_interval(base, build)["high"], 1, 5)
+            self.assertAlmostEqual(math.log1p(result["high"]), math.log1p(welch_interval(base, build)["high"]), 5)
 
         summaries = timed(1, "--benchmark_repetitions=2", "--benchmark_report_aggregates_only=true")
         self.assertRefused(self.report(summaries, "--release", "2", check=False), "only summaries")

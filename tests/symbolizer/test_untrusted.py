@@ -31,7 +31,8 @@ def confined_child(parent):
 class Untrusted(SymbolizerTest):
     def setUp(self):
         super().setUp()
-        self.binary = self.build("gcc", "-g")
+        # The directory's random name would change which bytes the seeded damage hits.
+        self.binary = self.build("gcc", "-g", f"-fdebug-prefix-map={self.directory}=.")
 
     def with_compressed_info(self, size, method="zstd"):
         """A copy whose .debug_info is that many zeros, compressed."""

@@ -9,7 +9,7 @@ export const TOKEN = process.env.ANNEAL_TOKEN;
 export const facts = JSON.parse(process.env.TEST_FACTS ?? "{}");
 
 /** api/web/src/flame/layout.ts has the same. */
-const ROW_HEIGHT = 20;
+export const ROW_HEIGHT = 20;
 
 export const anneal = (...words) => execFileSync("anneal", words, { encoding: "utf8", stdio: "pipe" });
 
@@ -37,7 +37,7 @@ export async function signIn(page, token = TOKEN, path = "/") {
 
 export const graphOf = (page) => page.locator(".explorer:not([aria-busy=true])").getByRole("application");
 
-/** The point at that depth of the graph, and that share of its width. */
+/** The point of the window at that depth of the graph, and that share of its width. */
 export async function pointAt(page, depth, share) {
   const box = await graphOf(page).locator("canvas").boundingBox();
   const scrolled = await graphOf(page).evaluate((graph) => graph.scrollTop);

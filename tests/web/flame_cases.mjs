@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
-import { anneal, facts, graphOf, pointAt } from "./browser.mjs";
+import { anneal, facts, graphOf } from "./browser.mjs";
 import {
+  clickFrame,
   clipboard,
   colourAt,
   eventually,
@@ -24,7 +25,8 @@ export const flameCases = {
     const stacks = anneal("stacks", "--service", "shop", "--build-id", build).trim().split("\n");
     const weight = (text) =>
       stacks.filter((line) => line.includes(text)).reduce((sum, line) => sum + Number(line.split(" ").pop()), 0);
-    const share = (text) => `${((100 * weight(text)) / weight("")).toFixed(1)}%`;
+    // Divided first, as on the page: the other order rounds some shares, such as 23 in 80, the other way.
+    const share = (text) => `${((weight(text) / weight("")) * 100).toFixed(1)}%`;
 
     await page.goto("/flame");
     await pick(page, "Service", "shop");
@@ -59,7 +61,7 @@ export const flameCases = {
     await page.goto(WEB1);
     await frameSays(page, 2, 0.3, /^parse .*Total 60.00% 6 s/);
     await frameSays(page, 2, 0.9, /^render .*Total 40.00% 4 s Self 30.00% 3 s/);
-    await page.mouse.click(...(await pointAt(page, 2, 0.9)));
+    await clickFrame(page, 2, 0.9);
     await frameSays(page, 4, 0.2, /^vfs_read Kernel/);
     await page.reload();
     await frameSays(page, 2, 0.1, /^render /);
@@ -75,7 +77,7 @@ export const flameCases = {
     await page.keyboard.press("Enter");
     await hasRows(page, "callees", [["read", "10.0%"]]);
     await page.keyboard.press("Escape");
-    assert.ok(page.url().endsWith(WEB1), page.url());
+    await page.waitForURL((url) => url.href.endsWith(WEB1));
 
     await page.keyboard.press("/");
     await page.keyboard.type("READ");
@@ -144,6 +146,16 @@ export const flameCases = {
     await press(page, "zone web1,a");
     await pick(page, "Show", "page-faults");
     await says(footerOf(page), /^1.5K page-faults/);
+  },
+
+  async "the time line keeps to the chosen build"(page) {
+    const build = JSON.parse(anneal("status", "shop", "--json")).builds[1].build_id;
+    const asked = page.waitForResponse(new RegExp(`stacks/timeline.*${build}`));
+    await page.goto(`/flame?service=shop&build_id=${build}`);
+    const { weights } = await (await asked).json();
+    const stacks = anneal("stacks", "--service", "shop", "--build-id", build).trim().split("\n");
+    const sum = (values) => values.reduce((total, value) => total + Number(value), 0);
+    assert.equal(sum(weights), sum(stacks.map((line) => line.split(" ").pop())));
   },
 
   async "a host's telemetry shares the time line, and a copied link keeps its period"(page) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { graphOf, pointAt } from "./browser.mjs";
+import { graphOf, pointAt, ROW_HEIGHT } from "./browser.mjs";
 
 export const PATIENCE_MS = 60_000;
 
@@ -42,15 +42,27 @@ export const frameSays = (page, depth, share, pattern) =>
     assert.match((await page.getByRole("tooltip").allInnerTexts()).join().replace(/\s+/g, " "), pattern);
   });
 
+/** Places within the graph are found from its own corner, since what loads above it may yet move it. */
+export async function clickFrame(page, depth, share) {
+  const { width } = await graphOf(page).boundingBox();
+  await graphOf(page).click({ position: { x: share * width, y: (depth + 0.5) * ROW_HEIGHT } });
+}
+
 /** The painted red, green and blue, below a frame's text. */
-export async function colourAt(page, depth, share) {
-  const read = (canvas, point) => {
-    const box = canvas.getBoundingClientRect();
-    return [...canvas.getContext("2d").getImageData(point[0] - box.x, point[1] - box.y + 7, 1, 1).data].slice(0, 3);
-  };
-  return graphOf(page)
-    .locator("canvas")
-    .evaluate(read, await pointAt(page, depth, share));
+export function colourAt(page, depth, share) {
+  const read = (canvas, [share, y]) => [...canvas.getContext("2d").getImageData(share * canvas.width, y, 1, 1).data];
+  return eventually(async () => {
+    const point = [share, (depth + 1) * ROW_HEIGHT - 3];
+    const [red, green, blue, opacity] = await graphOf(page).locator("canvas").evaluate(read, point);
+    assert.equal(opacity, 255, "whether it is painted");
+    return [red, green, blue];
+  });
+}
+
+/** A dialog stays open until all that is on show has loaded again, which may be after its effect shows. */
+export async function confirm(page, verb) {
+  await press(page.getByRole("dialog"), verb);
+  await page.getByRole("dialog").waitFor({ state: "detached" });
 }
 
 export async function exported(page, item) {

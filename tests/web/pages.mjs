@@ -37,6 +37,7 @@ describe("the pages", () => {
   for (const [title, run] of cases.filter(([title]) => title.match(process.env.TEST_CASES ?? ""))) {
     it(title, async () => {
       faults = [];
+      await admin.mouse.move(0, 0);
       await run(admin, open);
       assert.deepEqual(faults, []);
       for (const context of browser.contexts()) if (context !== admin.context()) await context.close();

@@ -66,6 +66,11 @@ def send_known_data(server: Server) -> None:
     server.call("POST", "/v1/heartbeats", heartbeat)
 
 
+def function_names(server: Server, service: str) -> str:
+    reply = server.request("GET", f"/v1/stacks?service={service}&format=json")
+    return " ".join(json.loads(reply.data)["functions"]["name"]) if reply.status == 200 else ""
+
+
 @contextlib.contextmanager
 def scene():
     """Yields the server. A whole-host sampler, kept to a cgroup of our own, samples `shop` and `tally` meanwhile."""
@@ -83,6 +88,9 @@ def scene():
         processes["shop"].wait()
         wait_until(lambda: server.status("shop")["builds"][0]["samples"], "samples of the second release")
         server.anneal("pull", "shop", "--fresh", "-o", Path(scratch, "second.prof"))
+        # A page loads these once, so they must be there before it opens.
+        wait_until(lambda: "tally" in function_names(server, "tally"), "Python's frames")
+        wait_until(lambda: any(binary["gain"] for binary in server.call("GET", "/v1/ranking")["binaries"]), "the gain to be kept")
         yield server
 
 

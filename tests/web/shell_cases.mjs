@@ -75,13 +75,21 @@ export const shellCases = {
   },
 
   async "loading and failing show, and a retry recovers"(page) {
-    const held = new Promise((resolve) => page.route("**/v1/stacks?*", resolve, { times: 1 }));
+    // The page also retries by itself, so every request fails until there has been a click.
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    await page.route("**/v1/stacks?*", async (route) => {
+      await held;
+      await ((await page.evaluate(() => globalThis.wasClicked)) ? route.continue() : route.abort());
+    });
     await page.goto(KNOWN);
+    await page.evaluate(() => addEventListener("click", () => (globalThis.wasClicked = true), { capture: true }));
     await page.getByRole("status", { name: "Loading" }).waitFor();
-    await (await held).abort();
+    release();
     await says(page.getByRole("alert"), /The server cannot be reached/);
     await press(page, "Try again");
     await graphOf(page).waitFor();
+    await page.unrouteAll({ behavior: "wait" });
     await page.goto("/binary?name=shpo");
     await says(page.getByRole("alert"), /Did you mean 'shop'\?/);
     await page.goto("/flame?since=soon");
@@ -104,7 +112,9 @@ export const shellCases = {
     for (const path of ["/", "/binary?name=shop", `${KNOWN}&base=host%3Dweb2`, "/hosts", `/host?name=${facts.host}`]) {
       await page.goto(path);
       await page.locator("main table").first().waitFor();
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, path);
+      await eventually(async () =>
+        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, path),
+      );
     }
   },
 };

@@ -51,7 +51,7 @@ export function History({ builds, versions }: { builds: Build[]; versions: Versi
   // Times are whole seconds. Within one, a build comes before the versions, unless it was made with one of them.
   const rank = ({ time, build }: Moment) => {
     if (!build) return time;
-    const isLater = versions.some((version) => version.created_at === time && version.digest === build.profile);
+    const isLater = versions.some((version) => version.created_at === time && hasFile(version, build.profile));
     return time + (isLater ? 0.5 : -0.25);
   };
   const inOrder = [

@@ -12,24 +12,35 @@ import { TimeChart, type Series } from "../ui/TimeChart";
 import { Moved } from "./Moved";
 import { binaryPath } from "./names";
 
-/** Pins a version, or with a null digest removes the pins, once the user has confirmed it. */
-export function PinButton({ name, digest, verb }: { name: string; digest: string | null; verb: string }) {
-  const [isAsking, setAsking] = useState(false);
-  if (!useMayChange()) return null;
+interface Pin {
+  name: string;
+  /** Null removes the pins. */
+  digest: string | null;
+  verb: string;
+}
+
+function PinDialog({ name, digest, verb, onClose }: Pin & { onClose: () => void }) {
   const path = binaryPath(name, "/pin");
   const submit = () => (digest ? change("PUT", path, { version: digest }) : change("DELETE", path));
   return (
+    <Dialog title={`${verb} ${name}?`} verb={verb} onSubmit={submit} onClose={onClose}>
+      <p>
+        {digest
+          ? `Builds will pull version ${shortId(digest)}, whatever is published later, until it is unpinned.`
+          : "Builds will pull the latest version again, for every architecture and selection."}
+      </p>
+    </Dialog>
+  );
+}
+
+/** The dialog keeps to what was asked, though the page behind it loads again and the button becomes its opposite. */
+export function PinButton(pin: Pin) {
+  const [asked, setAsked] = useState<Pin | null>(null);
+  if (!useMayChange()) return null;
+  return (
     <>
-      <button onClick={() => setAsking(true)}>{verb}</button>
-      {isAsking && (
-        <Dialog title={`${verb} ${name}?`} verb={verb} onSubmit={submit} onClose={() => setAsking(false)}>
-          <p>
-            {digest
-              ? `Builds will pull version ${shortId(digest)}, whatever is published later, until it is unpinned.`
-              : "Builds will pull the latest version again, for every architecture and selection."}
-          </p>
-        </Dialog>
-      )}
+      <button onClick={() => setAsked(pin)}>{pin.verb}</button>
+      {asked && <PinDialog {...asked} onClose={() => setAsked(null)} />}
     </>
   );
 }

@@ -22,8 +22,12 @@ const COLUMNS: Column<JobProgress>[] = [
   { title: "State", cell: ({ state }) => <JobState state={state} />, order: ({ state }) => state },
   {
     title: "Progress",
-    cell: ({ elapsed = 0, seconds }) =>
-      seconds ? <Meter share={elapsed / seconds}>{`${count(elapsed)} of ${count(seconds)} s`}</Meter> : NOTHING,
+    cell: ({ elapsed = 0, seconds }) => {
+      if (!seconds) return NOTHING;
+      // A busy host ends a job a little late.
+      const done = Math.min(elapsed, seconds);
+      return <Meter share={done / seconds}>{`${count(done)} of ${count(seconds)} s`}</Meter>;
+    },
   },
   { title: "Rate", cell: ({ frequency }) => (frequency ? `${count(frequency)} Hz` : NOTHING), className: "number" },
   {
