@@ -1,6 +1,7 @@
 anneal_layer(sampler
     SOURCES
         agent.c
+        best_probe.c
         budget.c
         cgroup.c
         check.c

@@ -5,7 +5,7 @@ static uint64_t period_ns(unsigned frequency, unsigned throttle)
     return frequency ? UINT64_C(1000000000) / frequency * throttle : 0;
 }
 
-static void start_clocks(Plan *plan, Probe *probe, unsigned throttle)
+static void choose_rates(Plan *plan, const Probe *probe)
 {
     for (guint i = 0; i < plan->orders->len; i++) {
         const Order *order = plan->orders->pdata[i];
@@ -14,6 +14,10 @@ static void start_clocks(Plan *plan, Probe *probe, unsigned throttle)
     }
     if (plan->stack_hz && plan->branch_hz && probe_source(probe) != SOURCE_HARDWARE)
         plan->stack_hz = plan->branch_hz = MAX(plan->stack_hz, plan->branch_hz);
+}
+
+static void start_clocks(const Plan *plan, Probe *probe, unsigned throttle)
+{
     g_autoptr(GError) error = NULL;
     probe_start_clocks(probe, period_ns(plan->stack_hz, throttle), period_ns(plan->branch_hz, throttle), &error);
     for (guint i = 0; error && i < plan->orders->len; i++) {
@@ -77,7 +81,7 @@ static void start_counters(Plan *plan, Probe *probe, Order *order, unsigned thro
     }
 }
 
-Plan *plan_start(Probe *probe, GPtrArray *orders, unsigned throttle)
+Plan *plan_new(Probe *probe, GPtrArray *orders, unsigned throttle)
 {
     Plan *plan = g_new0(Plan, 1);
     plan->orders = g_ptr_array_ref(orders);
@@ -85,10 +89,14 @@ Plan *plan_start(Probe *probe, GPtrArray *orders, unsigned throttle)
     plan->events[SLOT_OFF_CPU] = g_strdup(EVENT_OFF_CPU);
     for (guint i = 0; i < orders->len; i++)
         start_counters(plan, probe, orders->pdata[i], throttle);
-    start_waits(plan, probe, throttle);
-    start_clocks(plan, probe, throttle);
-    probe_plan_first(probe, plan_for_service(plan, NULL, NULL));
+    choose_rates(plan, probe);
     return plan;
+}
+
+void plan_start(Plan *plan, Probe *probe, unsigned throttle)
+{
+    start_clocks(plan, probe, throttle);
+    start_waits(plan, probe, throttle);
 }
 
 void plan_free(Plan *plan)

@@ -11,9 +11,10 @@ typedef struct {
     char *events[SLOTS]; /* the name of each slot's event; NULL for a counter's slot that is free */
 } Plan;
 
-/* Starts the events of a stopped probe, with every rate divided by throttle. What cannot be started is taken out of
- * the orders, and added to their problems. */
-Plan *plan_start(Probe *probe, GPtrArray *orders, unsigned throttle);
+/* These two start the events of a stopped probe, with every rate divided by throttle: first the counters, and then the
+ * clocks and the timing of waits. What cannot be started is taken out of the orders, and added to their problems. */
+Plan *plan_new(Probe *probe, GPtrArray *orders, unsigned throttle);
+void plan_start(Plan *plan, Probe *probe, unsigned throttle);
 void plan_free(Plan *plan);
 
 /* What is wanted of a service; with a NULL name, of any. */

@@ -20,6 +20,7 @@ struct Probe {
     ProbeOptions options;
     Event event;
     struct programs *bpf;
+    struct programs *for_sleepers; /* NULL but between preparing for them and finding them */
     struct ring_buffer *ring;
     GPtrArray *triggers;
     struct bpf_link *scheduler;
@@ -163,6 +164,7 @@ void probe_free(Probe *probe)
     g_ptr_array_unref(probe->triggers);
     bpf_link__destroy(probe->scheduler);
     ring_buffer__free(probe->ring);
+    programs__destroy(probe->for_sleepers);
     programs__destroy(probe->bpf);
     g_free(probe);
 }
@@ -232,10 +234,19 @@ static bool read_for_news(void *data)
     return probe->announcements != before;
 }
 
+void probe_prepare_for_sleepers(Probe *probe)
+{
+    if (!probe->for_sleepers)
+        probe->for_sleepers = sleepers_load(probe->bpf);
+}
+
 bool probe_find_sleepers(Probe *probe, GError **error)
 {
-    return sleepers_find(probe->bpf, read_for_news, probe) ||
-           fail_in_kernel("take the stacks of threads that were already asleep", error);
+    probe_prepare_for_sleepers(probe);
+    bool ok = (probe->for_sleepers && sleepers_find(probe->for_sleepers, read_for_news, probe)) ||
+              fail_in_kernel("take the stacks of threads that were already asleep", error);
+    g_clear_pointer(&probe->for_sleepers, programs__destroy);
+    return ok;
 }
 
 void probe_follow_cpus(Probe *probe)

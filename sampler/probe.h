@@ -8,14 +8,16 @@
 #include "sampler/unwind/store.h"
 #include "wire/batch.h"
 
+/* Gets any of shared.h's records. */
+typedef void RecordListener(const void *record, size_t size, void *data);
+
 typedef struct {
     SampleSource source;
     bool stacks;          /* whether it will be asked for any kind */
     bool waits, counters; /* and for these kinds, each of which takes as long again to load */
     bool whole_host;
     const char *cgroup; /* limits a whole host; or NULL */
-    /* Gets any of shared.h's records. */
-    void (*on_record)(const void *record, size_t size, void *data);
+    RecordListener *on_record;
     void *data;
 } ProbeOptions;
 
@@ -40,6 +42,9 @@ void probe_boost_branches(Probe *probe, unsigned factor);
 void probe_stop_events(Probe *probe);
 /* Times one in so many waits, or with 0 none. */
 bool probe_time_waits(Probe *probe, unsigned divisor, GError **error);
+/* Loads what the next call needs. That takes a while, in which no record is read and so no unwind table loaded: it is
+ * best done before the events start. A failure is left for the next call to meet and report. */
+void probe_prepare_for_sleepers(Probe *probe);
 /* Times the present waits of the threads that have not been seen to leave a CPU. It reads records as it goes. */
 bool probe_find_sleepers(Probe *probe, GError **error);
 /* To be called every few seconds. */

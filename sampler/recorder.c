@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/log.h"
+#include "sampler/best_probe.h"
 #include "sampler/services.h"
 #include "sampler/stack_counts.h"
 #include "sampler/stack_frames.h"
@@ -105,45 +106,6 @@ static void on_record(const void *record, size_t size, void *data)
     }
 }
 
-static Probe *best_probe(Recorder *recorder, bool stacks, GError **error)
-{
-    static const char *const descriptions[SOURCE_KINDS] = {
-        [SOURCE_TIMER] = "plain timer samples",
-        [SOURCE_LOOKAHEAD] = "look-ahead traces",
-        [SOURCE_HARDWARE] = "hardware branch records",
-    };
-    const Settings *settings = recorder->settings;
-    bool whole_host = settings_whole_host(settings);
-    g_autoptr(GError) last = NULL;
-    for (int source = settings->best_source;; source--) {
-        g_autoptr(GError) cause = NULL;
-        ProbeOptions options = {source,
-                                stacks,
-                                whole_host || settings->off_cpu,
-                                whole_host || settings->counters,
-                                whole_host,
-                                settings->cgroup,
-                                on_record,
-                                recorder};
-        Probe *probe = probe_new(&options, &cause);
-        if (probe) {
-            g_autofree char *rate = g_strdup_printf(" at %d Hz", settings->frequency);
-            log_message("taking %s%s%s%s%s", stacks ? "stacks and " : "", descriptions[source],
-                        settings->dormant ? " as jobs ask" : rate, last ? "; " : "", last ? last->message : "");
-            return probe;
-        }
-        g_prefix_error(&cause,
-                       "no %s: ", source == (int)settings->worst_source && last ? "samples" : descriptions[source]);
-        if (source == (int)settings->worst_source) {
-            const char *remedy = error_remedy(cause) ? error_remedy(cause) : "leave out --branches";
-            error_set(error, cause->code, remedy, "%s", cause->message);
-            return NULL;
-        }
-        g_clear_error(&last);
-        last = g_steal_pointer(&cause);
-    }
-}
-
 static void begin_window(Recorder *recorder)
 {
     recorder->window_start_ns = g_get_real_time() * 1000;
@@ -154,7 +116,7 @@ Recorder *recorder_new(const Settings *settings, bool stacks, GError **error)
 {
     g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
     recorder->settings = settings;
-    recorder->probe = best_probe(recorder, stacks, error);
+    recorder->probe = best_probe_new(settings, stacks, on_record, recorder, error);
     if (!recorder->probe)
         return NULL;
     recorder->runtimes = stacks ? runtimes_new(probe_runtime_maps(recorder->probe)) : NULL;
@@ -323,21 +285,37 @@ bool recorder_needs_orders(const Recorder *recorder)
     return branch_boost(recorder, recorder->plan->orders) != recorder->branch_boost;
 }
 
-void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle)
+static void share_out_plan(Recorder *recorder)
 {
-    bool keep_waits = false;
-    for (guint i = 0; i < orders->len; i++)
-        keep_waits |= ((const Order *)orders->pdata[i])->off_cpu;
-    if (recorder->plan)
-        stop(recorder, sink, keep_waits);
-    begin_window(recorder);
+    GroupPlan for_any = plan_for_service(recorder->plan, NULL, NULL);
+    probe_plan_first(recorder->probe, for_any);
+    if (recorder->runtimes)
+        runtimes_switch(recorder->runtimes, for_any.wants >> WANT_FIRST_RUNTIME);
+    services_follow_plan(recorder->services, recorder->plan);
+}
+
+static void start(Recorder *recorder, GPtrArray *orders, unsigned throttle)
+{
     recorder->branch_boost = branch_boost(recorder, orders);
     probe_boost_branches(recorder->probe, recorder->branch_boost);
-    recorder->plan = plan_start(recorder->probe, orders, throttle);
-    if (recorder->runtimes)
-        runtimes_switch(recorder->runtimes, plan_for_service(recorder->plan, NULL, NULL).wants >> WANT_FIRST_RUNTIME);
+    recorder->plan = plan_new(recorder->probe, orders, throttle);
+    share_out_plan(recorder); /* so that the first sample goes by it */
+    plan_start(recorder->plan, recorder->probe, throttle);
+    share_out_plan(recorder); /* without what could not be started */
+    begin_window(recorder);
     recorder->cpus_deadline = g_get_monotonic_time() + FOLLOW_CPUS_EVERY;
-    services_follow_plan(recorder->services, recorder->plan);
+}
+
+void recorder_obey(Recorder *recorder, Sink *sink, GPtrArray *orders, unsigned throttle)
+{
+    bool times_waits = false;
+    for (guint i = 0; i < orders->len; i++)
+        times_waits |= ((const Order *)orders->pdata[i])->off_cpu;
+    if (times_waits && !recorder->settings->command)
+        probe_prepare_for_sleepers(recorder->probe);
+    if (recorder->plan)
+        stop(recorder, sink, times_waits);
+    start(recorder, orders, throttle);
     for (guint i = 0; i < orders->len; i++) {
         Order *order = orders->pdata[i];
         order->began_at = order->began_at ? order->began_at : g_get_monotonic_time();
@@ -377,7 +355,10 @@ void recorder_poll(Recorder *recorder, Sink *sink)
 
 int recorder_due_in_ms(const Recorder *recorder)
 {
-    gint64 left_ms = (MIN(recorder->window_deadline, recorder->cpus_deadline) - g_get_monotonic_time() + 999) / 1000;
+    gint64 due_at = MIN(recorder->window_deadline, recorder->cpus_deadline);
+    if (recorder->runtimes)
+        due_at = MIN(due_at, runtimes_due_at(recorder->runtimes));
+    gint64 left_ms = (due_at - g_get_monotonic_time() + 999) / 1000;
     return (int)CLAMP(left_ms, 0, file_keeper_will_retry(recorder->files) ? RETRY_POLL_MS : POLL_MS);
 }
 

@@ -47,6 +47,17 @@ static bool load_second(struct programs *second, const struct programs *first)
     return programs__load(second) == 0 && programs__attach(second) == 0;
 }
 
+struct programs *sleepers_load(const struct programs *first)
+{
+    struct programs *second = programs__open();
+    if (!second || load_second(second, first))
+        return second;
+    int cause = errno;
+    programs__destroy(second);
+    errno = cause;
+    return NULL;
+}
+
 /* The programs write nothing, so a read ends with the last task, or asks to be repeated. */
 static bool visit_tasks(const struct bpf_link *link)
 {
@@ -59,15 +70,16 @@ static bool visit_tasks(const struct bpf_link *link)
     return tasks >= 0;
 }
 
-static bool sweep_all(struct programs *second, bool (*read_for_news)(void *data), void *data)
+bool sleepers_find(struct programs *second, bool (*read_for_news)(void *data), void *data)
 {
+    Sweep *sweep = &second->bss->sweep;
+    *sweep = (Sweep){.since_ns = g_get_monotonic_time() * 1000};
     /* The first choice has each group announced, so that the second goes by the groups' own plans. */
     for (int i = 0; i < 2; i++) {
         if (!visit_tasks(second->links.choose_sleeper))
             return false;
         read_for_news(data);
     }
-    Sweep *sweep = &second->bss->sweep;
     for (bool is_last = false;;) {
         sweep->counts = is_last;
         if (!visit_tasks(second->links.walk_sleeper))
@@ -77,15 +89,4 @@ static bool sweep_all(struct programs *second, bool (*read_for_news)(void *data)
             return true;
         is_last = ++sweep->pass == MAX_PASSES || !has_news;
     }
-}
-
-bool sleepers_find(struct programs *first, bool (*read_for_news)(void *data), void *data)
-{
-    first->bss->sweep = (Sweep){.since_ns = g_get_monotonic_time() * 1000};
-    struct programs *second = programs__open();
-    bool ok = second && load_second(second, first) && sweep_all(second, read_for_news, data);
-    int cause = errno;
-    programs__destroy(second);
-    errno = cause;
-    return ok;
 }

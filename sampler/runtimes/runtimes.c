@@ -52,6 +52,7 @@ struct Runtimes {
     FrameNames names;
     NameCache *kept_names;
     gint64 polled_at;
+    gint64 pause_ends_at; /* the soonest of the processes' pauses; G_MAXINT64 if there is none */
 };
 
 static void known_free(gpointer data)
@@ -68,6 +69,7 @@ Runtimes *runtimes_new(RuntimeMaps maps)
 {
     Runtimes *runtimes = g_new0(Runtimes, 1);
     runtimes->maps = maps;
+    runtimes->pause_ends_at = G_MAXINT64;
     runtimes->processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
     runtimes->file_problems = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     runtimes->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -163,6 +165,12 @@ static void offer(Runtimes *runtimes, Known *known)
         g_clear_pointer(&known->process, process_free);
 }
 
+static void note_pause(Runtimes *runtimes, const Known *known)
+{
+    if (!known->attached && !known->is_awaited)
+        runtimes->pause_ends_at = MIN(runtimes->pause_ends_at, known->offered_at + known->pause);
+}
+
 void runtimes_add_process(Runtimes *runtimes, const ProcessRecord *record)
 {
     Known *known = g_hash_table_lookup(runtimes->processes, &record->process);
@@ -183,6 +191,7 @@ void runtimes_add_process(Runtimes *runtimes, const ProcessRecord *record)
         offer(runtimes, known);
     else if (error)
         known->problem = problem_new(runtimes, RUNTIMES, error);
+    note_pause(runtimes, known);
 }
 
 void runtimes_add_note(Runtimes *runtimes, const NoteRecord *record)
@@ -231,16 +240,16 @@ static bool forget_in_kernel(const Runtimes *runtimes, const Known *known)
     return true;
 }
 
-/* Returns whether to forget it. One that has ended is kept for a further round, until its last stacks have been read.
- */
+/* Returns whether to forget it. One that has ended stays for another round, until its last stacks are read. */
 static gboolean attend(G_GNUC_UNUSED gpointer key, gpointer value, gpointer data)
 {
-    const Runtimes *runtimes = data;
+    Runtimes *runtimes = data;
     Known *known = value;
     if (!known->attached) {
         gint64 waited = runtimes->polled_at - known->offered_at;
         if (!known->is_awaited && waited >= known->pause)
             known->is_awaited = forget_in_kernel(runtimes, known);
+        note_pause(runtimes, known);
         return known->is_awaited && waited > FORGET_AFTER;
     }
     if (known->has_ended)
@@ -258,7 +267,13 @@ void runtimes_poll(Runtimes *runtimes)
     if (now - runtimes->polled_at < POLL_EVERY)
         return;
     runtimes->polled_at = now;
+    runtimes->pause_ends_at = G_MAXINT64;
     g_hash_table_foreach_remove(runtimes->processes, attend, runtimes);
+}
+
+gint64 runtimes_due_at(const Runtimes *runtimes)
+{
+    return MAX(runtimes->pause_ends_at, runtimes->polled_at + POLL_EVERY);
 }
 
 /* A module that is asked earlier, or at all, may be switched on now. */

@@ -25,6 +25,8 @@ const StackRecord *runtimes_name_stack(Runtimes *runtimes, const StackRecord *re
 
 /* To be called after each reading of the kernel's records. */
 void runtimes_poll(Runtimes *runtimes);
+/* The monotonic time by which that should next be, to ask again about a process that may have been starting. */
+gint64 runtimes_due_at(const Runtimes *runtimes);
 /* To be called when the orders change. wanted has a bit for each runtime that any of them may need. */
 void runtimes_switch(Runtimes *runtimes, uint32_t wanted);
 /* Appends a copy of each reason why a runtime that is being sampled cannot be followed. */
