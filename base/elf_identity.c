@@ -117,7 +117,7 @@ static size_t normalize_chunk(const ContentDigest *digest, uint8_t *chunk, uint6
     blank(chunk, offset, size, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize);
     blank(chunk, offset, size, digest->section_names.sh_offset, digest->section_names.sh_size);
     uint8_t trap = header->e_machine == EM_AARCH64 ? 0xd4 : 0xcc;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < CHUNK_BYTES; i++) /* GCC vectorizes only a fixed length */
         chunk[i] = chunk[i] == trap ? 0 : chunk[i];
     while (size > 0 && chunk[size - 1] == 0)
         size--;
@@ -126,7 +126,7 @@ static size_t normalize_chunk(const ContentDigest *digest, uint8_t *chunk, uint6
 
 static bool digest_range(ContentDigest *digest, uint64_t offset, uint64_t size, uint64_t vaddr)
 {
-    g_autofree uint8_t *chunk = g_malloc(CHUNK_BYTES);
+    g_autofree uint8_t *chunk = g_malloc0(CHUNK_BYTES);
     for (uint64_t done = 0; done < size; done += CHUNK_BYTES) {
         size_t length = MIN(size - done, CHUNK_BYTES);
         if (!read_chunk(digest, offset + done, chunk, length))

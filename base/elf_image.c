@@ -64,3 +64,14 @@ const ElfSegment *elf_image_segment_at_offset(const ElfImage *image, uint64_t of
     }
     return NULL;
 }
+
+bool elf_image_offset_of(const ElfImage *image, uint64_t address, uint64_t *offset)
+{
+    for (guint i = 0; i < image->segments->len; i++) {
+        const ElfSegment *segment = &g_array_index(image->segments, ElfSegment, i);
+        *offset = address - segment->vaddr + segment->offset;
+        if (address - segment->vaddr < segment->size)
+            return true;
+    }
+    return false;
+}

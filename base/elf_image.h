@@ -25,3 +25,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
 
 /* The executable segment that holds a file offset, or NULL. A separate debug file's offsets cannot be trusted. */
 const ElfSegment *elf_image_segment_at_offset(const ElfImage *image, uint64_t offset);
+/* The file offset of an ELF virtual address; false outside the executable segments. */
+bool elf_image_offset_of(const ElfImage *image, uint64_t address, uint64_t *offset);

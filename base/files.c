@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 void files_close(FileDescriptor *fd)
@@ -17,6 +18,14 @@ int files_reopen(int place)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", place);
     return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* or a lease on it would make us wait */
+}
+
+char *files_without_deleted_mark(char *path)
+{
+    static const char mark[] = " (deleted)";
+    if (g_str_has_suffix(path, mark))
+        path[strlen(path) - strlen(mark)] = '\0';
+    return path;
 }
 
 bool files_fail(GError **error, const char *verb, const char *path)

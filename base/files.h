@@ -11,6 +11,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileDescriptor, files_close)
 /* Opens for reading the file that an O_PATH descriptor has found. Returns -1 on failure. */
 int files_reopen(int place);
 
+/* Cuts off the " (deleted)" that /proc puts after the path of a file that is gone, and returns path. */
+char *files_without_deleted_mark(char *path);
+
 /* Sets *error to "cannot VERB PATH" with errno's text, and returns false. A full disk is ANNEAL_ERROR_UNAVAILABLE. */
 bool files_fail(GError **error, const char *verb, const char *path);
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 
 static bool follow_pid(Probe *probe, pid_t pid, bool only_children, GError **error)
@@ -80,7 +81,7 @@ char *target_name(pid_t pid)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *program = g_file_read_link(link, NULL);
-    return program ? g_path_get_basename(program) : g_strdup("");
+    return program ? g_path_get_basename(files_without_deleted_mark(program)) : g_strdup("");
 }
 
 int target_finish(Target *target)

@@ -23,18 +23,14 @@ static void note_switch(const char *name, uint64_t start, uint64_t end, void *da
     GoSwitch which = 0;
     while (which < GO_SWITCHES && strcmp(name, names[which]) != 0)
         which++;
-    if (which == GO_SWITCHES || search->facts->switches[which].size)
+    uint64_t offset;
+    if (which == GO_SWITCHES || search->facts->switches[which].size ||
+        !elf_image_offset_of(search->image, start, &offset))
         return;
-    for (guint i = 0; i < search->image->segments->len; i++) {
-        const ElfSegment *segment = &g_array_index(search->image->segments, ElfSegment, i);
-        if (start - segment->vaddr < segment->size) {
-            search->facts->switches[which].offset = start - segment->vaddr + segment->offset;
-            search->facts->switches[which].size = end - start;
-        }
-    }
+    search->facts->switches[which].offset = offset;
+    search->facts->switches[which].size = end - start;
     uint8_t first_byte;
-    if (which == GO_SYSTEMSTACK && search->facts->switches[which].size &&
-        runtime_read_file(search->elf, start, &first_byte, sizeof first_byte))
+    if (which == GO_SYSTEMSTACK && runtime_read_file(search->elf, start, &first_byte, sizeof first_byte))
         search->facts->is_frameless = first_byte != PUSH_RBP;
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <mntent.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,16 +20,25 @@ enum {
     MAX_MAPS_LINES = 1 << 18,
     MAX_MAPPINGS_BYTES = 4 << 20,
     MAX_STUCK_READS = 8,
-    PATIENCE_US = 200000,
+    PATIENCE_US = 500000,
 };
+
+typedef struct {
+    int pid;
+    uint64_t address;
+    size_t size;
+    bool ok;
+    gint has_ended;
+    uint8_t bytes[];
+} SlowRead;
 
 struct Process {
     int pid, own_pid;
     uid_t user;
     int directory;
-    int pagemap; /* it is tied to one address space, and reads as empty once that is gone */
-    bool has_stalled;
-    GArray *mappings; /* NULL until they are asked for */
+    int pagemap;       /* it is tied to one address space, and reads as empty once that is gone */
+    SlowRead *overdue; /* one that was left behind, or NULL */
+    GArray *mappings;  /* NULL until they are asked for */
 };
 
 static FILE *open_text(const Process *process, const char *name)
@@ -73,6 +83,7 @@ void process_free(Process *process)
     files_close(&process->directory);
     files_close(&process->pagemap);
     process_forget_mappings(process);
+    g_clear_pointer(&process->overdue, g_atomic_rc_box_release);
     g_free(process);
 }
 
@@ -108,18 +119,11 @@ static bool copy_from(int pid, uint64_t address, void *to, size_t size)
            (ssize_t)size;
 }
 
-typedef struct {
-    int pid;
-    uint64_t address;
-    size_t size;
-    bool ok;
-    uint8_t bytes[];
-} SlowRead;
-
 static void *read_slowly(void *data)
 {
     SlowRead *job = data;
     job->ok = copy_from(job->pid, job->address, job->bytes, job->size);
+    g_atomic_int_set(&job->has_ended, TRUE);
     g_atomic_rc_box_release(job);
     return NULL;
 }
@@ -132,7 +136,10 @@ static bool read_absent_pages(Process *process, uint64_t address, void *to, size
     static size_t stuck_count;
     while (stuck_count && pthread_tryjoin_np(stuck[stuck_count - 1], NULL) == 0)
         stuck_count--;
-    if (process->has_stalled || stuck_count == MAX_STUCK_READS)
+    /* A page that was only late, as from swap, must not cost a process its names for good. */
+    if (process->overdue && g_atomic_int_get(&process->overdue->has_ended))
+        g_clear_pointer(&process->overdue, g_atomic_rc_box_release);
+    if (process->overdue || stuck_count == MAX_STUCK_READS)
         return false;
     SlowRead *job = g_atomic_rc_box_alloc0(sizeof *job + size);
     *job = (SlowRead){.pid = process->pid, .address = address, .size = size};
@@ -142,10 +149,10 @@ static bool read_absent_pages(Process *process, uint64_t address, void *to, size
     if (pthread_create(&thread, NULL, read_slowly, g_atomic_rc_box_acquire(job)) != 0) {
         g_atomic_rc_box_release(job);
     } else if (pthread_timedjoin_np(thread, NULL, &until) != 0) {
-        process->has_stalled = true;
+        process->overdue = g_atomic_rc_box_acquire(job);
         stuck[stuck_count++] = thread;
     }
-    bool ok = !process->has_stalled && job->ok;
+    bool ok = !process->overdue && job->ok;
     if (ok)
         memcpy(to, job->bytes, size);
     g_atomic_rc_box_release(job);
@@ -197,9 +204,7 @@ static Mapping parse_mapping(char *line)
     mapping.is_executable = line[strlen(" rw")] == 'x';
     mapping.offset = strtoull(line + strlen(" rwxp"), &line, 16);
     mapping.inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
-    mapping.path = g_strstrip(line);
-    if (g_str_has_suffix(mapping.path, " (deleted)"))
-        mapping.path[strlen(mapping.path) - strlen(" (deleted)")] = '\0';
+    mapping.path = files_without_deleted_mark(g_strstrip(line));
     if (!mapping.inode)
         mapping.path[0] = '\0';
     return mapping;
@@ -244,6 +249,27 @@ const Mapping *process_find_mapping(Process *process, const char *name)
             return mapping;
     }
     return NULL;
+}
+
+static bool lies_under(const char *path, const char *directory)
+{
+    size_t length = strlen(directory);
+    return g_str_has_prefix(path, directory) && (length == 1 || path[length] == '/' || !path[length]);
+}
+
+bool process_path_is_local(const Process *process, const char *path)
+{
+    static const char *const local[] = {"bcachefs", "btrfs",  "erofs",    "ext2",  "ext3", "ext4", "f2fs", "overlay",
+                                        "ramfs",    "rootfs", "squashfs", "tmpfs", "xfs",  "zfs",  NULL};
+    FILE *mounts = open_text(process, "mounts");
+    if (!mounts)
+        return false;
+    bool is_local = true;
+    char line[4 * PATH_MAX];
+    for (struct mntent mount; is_local && getmntent_r(mounts, &mount, line, sizeof line);)
+        is_local = !lies_under(path, mount.mnt_dir) || g_strv_contains(local, mount.mnt_type);
+    fclose(mounts);
+    return is_local;
 }
 
 /* An O_PATH descriptor, which has touched no device or pipe. Fills status if it is of a regular file. */

@@ -39,6 +39,10 @@ void process_forget_mappings(Process *process);
 /* The first of those whose file has that name, with no directory; or NULL. */
 const Mapping *process_find_mapping(Process *process, const char *name);
 
+/* Whether every mount on the way to that path, under the process's own root, is a disk's or in memory. It touches none
+ * of them, since one of FUSE or a network may never answer. */
+bool process_path_is_local(const Process *process, const char *path);
+
 /* These return a descriptor to read a regular file by, or -1. */
 
 /* Exactly the file that is mapped. */

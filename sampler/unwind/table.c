@@ -97,16 +97,34 @@ bool unwind_table_covers(const UnwindTable *table, uint64_t address, uint64_t si
     return false;
 }
 
-/* One function's end comes before the next one's start at the same place. */
-static gint row_order(gconstpointer left, gconstpointer right)
+/* Of a row's key, which has 33 bits: one function's end comes before the next one's start at the same place. */
+enum { DIGIT_BITS = 11, DIGITS = 3 };
+
+static unsigned digit_of(UnwindRow row, unsigned place)
 {
-    const UnwindRow *a = left, *b = right;
-    return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset) : !!a->rule - !!b->rule;
+    return ((uint64_t)row.offset << 1 | (row.rule != 0)) >> place * DIGIT_BITS & ((1 << DIGIT_BITS) - 1);
+}
+
+/* Stacks are cut short until their table is ready, and sorting by comparison takes longer than all the rest of it. */
+static void radix_sort(GArray *array)
+{
+    UnwindRow *rows = (UnwindRow *)array->data;
+    g_autofree UnwindRow *sorted = g_new(UnwindRow, array->len);
+    for (unsigned place = 0; place < DIGITS; place++) {
+        guint starts[(1 << DIGIT_BITS) + 1] = {0};
+        for (guint i = 0; i < array->len; i++)
+            starts[digit_of(rows[i], place) + 1]++;
+        for (size_t digit = 1; digit < G_N_ELEMENTS(starts); digit++)
+            starts[digit] += starts[digit - 1];
+        for (guint i = 0; i < array->len; i++)
+            sorted[starts[digit_of(rows[i], place)]++] = rows[i];
+        memcpy(rows, sorted, array->len * sizeof *rows);
+    }
 }
 
 void unwind_table_finish(UnwindTable *table)
 {
-    g_array_sort(table->rows, row_order);
+    radix_sort(table->rows);
     UnwindRow *rows = (UnwindRow *)table->rows->data;
     guint kept = 0;
     for (guint i = 0; i < table->rows->len; i++) {

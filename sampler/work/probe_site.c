@@ -8,17 +8,6 @@
 
 enum { MAX_DECODED_BYTES = 1 << 20, RETURN_ADDRESS_BYTES = 8 };
 
-bool probe_site_offset(const ElfImage *image, uint64_t address, uint64_t *offset)
-{
-    for (guint i = 0; i < image->segments->len; i++) {
-        const ElfSegment *segment = &g_array_index(image->segments, ElfSegment, i);
-        *offset = address - segment->vaddr + segment->offset;
-        if (address - segment->vaddr < segment->size)
-            return true;
-    }
-    return false;
-}
-
 /* The row of the unwind table that holds the offset begins at an instruction. */
 static bool find_row_start(int fd, const ElfImage *image, uint64_t offset, uint64_t *start)
 {
@@ -60,7 +49,7 @@ bool probe_site_find(int fd, uint64_t address, ProbeSite *site, GError **error)
         return false;
     uint64_t start;
     ZydisDecodedInstruction first;
-    if (!probe_site_offset(image, address, &site->offset) || !find_row_start(fd, image, site->offset, &start) ||
+    if (!elf_image_offset_of(image, address, &site->offset) || !find_row_start(fd, image, site->offset, &start) ||
         !decode_up_to(fd, start, site->offset, &first))
         return error_fail(error, ANNEAL_ERROR_INVALID, "build it with unwind tables, and register its own debug info",
                           "the program's unwind table shows no function at 0x%" G_GINT64_MODIFIER "x", address);

@@ -11,5 +11,3 @@ typedef struct {
 
 /* Fails unless an instruction begins at that ELF address, with the stack as a call leaves it. */
 bool probe_site_find(int fd, uint64_t address, ProbeSite *site, GError **error);
-/* The file offset of an ELF address; false outside the code. */
-bool probe_site_offset(const ElfImage *image, uint64_t address, uint64_t *offset);

@@ -129,7 +129,7 @@ static bool measure_call_cost(UsageKeeper *keeper, bool is_emulated, GError **er
     g_auto(FileDescriptor) self = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(ElfImage) image = elf_image_from_fd(self, error);
     uint64_t offset;
-    if (!image || !probe_site_offset(image, (uintptr_t)trial - _r_debug.r_map->l_addr, &offset))
+    if (!image || !elf_image_offset_of(image, (uintptr_t)trial - _r_debug.r_map->l_addr, &offset))
         return image && error_fail(error, ANNEAL_ERROR_FAILED, NULL, "cannot find the sampler's own code");
     struct bpf_link *link = attach(keeper, THIS_PROCESS, self, offset, error);
     if (!link)

@@ -1,8 +1,10 @@
 /* The reader of processes, on this process and its children. */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,7 +26,7 @@ static void reads_all_or_nothing(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Process) process = process_open(getpid(), NULL);
     char *pages = map_pages(3), *end = pages + 2 * PAGE, copy[8] = "x";
-    munmap(end, PAGE);
+    mprotect(end, PAGE, PROT_NONE);
     assert_true(process_read(process, (uint64_t)pages, copy, sizeof copy)); /* it was not yet resident */
     assert_string_equal(copy, "");
     memcpy(end - 4, "abc", 4);
@@ -33,7 +35,7 @@ static void reads_all_or_nothing(G_GNUC_UNUSED void **state)
     assert_string_equal(text, "abc");
     assert_null(process_read_string(process, (uint64_t)end - 4, 3));
     assert_false(process_read(process, UINT64_MAX - 3, copy, sizeof copy));
-    munmap(pages, 2 * PAGE);
+    munmap(pages, 3 * PAGE);
 }
 
 static void stops_at_an_exec(G_GNUC_UNUSED void **state)
@@ -48,12 +50,15 @@ static void stops_at_an_exec(G_GNUC_UNUSED void **state)
     g_autoptr(Process) process = process_open(child, NULL);
     assert_true(process_is_alive(process) && process_read(process, (uint64_t)go, &byte, 1));
     assert_true(write(go[1], "", 1) == 1 && read(gone[0], &byte, 1) == 0);
+    /* Whoever else is looking at the child in /proc keeps its old memory a little longer. */
+    for (int tries = 0; tries < 10000 && process_is_alive(process); tries++)
+        g_usleep(1000);
     assert_false(process_is_alive(process) || process_read(process, (uint64_t)go, &byte, 1));
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
 }
 
-static void gives_up_on_a_page_that_never_comes(G_GNUC_UNUSED void **state)
+static void gives_up_on_a_page_for_as_long_as_it_does_not_come(G_GNUC_UNUSED void **state)
 {
     g_auto(FileDescriptor) faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
     if (faults < 0) {
@@ -67,6 +72,34 @@ static void gives_up_on_a_page_that_never_comes(G_GNUC_UNUSED void **state)
     g_autoptr(Process) process = process_open(getpid(), NULL);
     assert_false(process_read(process, (uint64_t)page, &byte, 1));
     assert_true(process_read(process, (uint64_t)&range, &byte, 1));
+
+    const uint64_t absent = (uint64_t)map_pages(1);
+    assert_false(process_read(process, absent, &byte, 1));
+    assert_int_equal(ioctl(faults, UFFDIO_ZEROPAGE, &(struct uffdio_zeropage){.range = range.range}), 0);
+    for (int tries = 0; !process_read(process, absent, &byte, 1); tries++) {
+        assert_true(tries < 10000);
+        g_usleep(1000);
+    }
+}
+
+/* Nothing serves this mount, so whatever touches it waits for ever. */
+static void tells_a_mount_that_may_stall_without_touching_it(G_GNUC_UNUSED void **state)
+{
+    g_auto(FileDescriptor) device = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+    if (device < 0 || unshare(CLONE_NEWNS) != 0 || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0) {
+        print_message("this user or kernel cannot mount FUSE\n");
+        skip();
+    }
+    g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=0,group_id=0", device);
+    g_autofree char *inside = g_strconcat(directory, "/file", NULL), *beside = g_strconcat(directory, "-file", NULL);
+    g_autoptr(Process) process = process_open(getpid(), NULL);
+    assert_true(process_path_is_local(process, inside));
+    assert_int_equal(mount("none", directory, "fuse", 0, options), 0);
+    assert_false(process_path_is_local(process, inside));
+    assert_true(process_path_is_local(process, beside));
+    files_close(&device);
+    assert_true(umount2(directory, MNT_DETACH) == 0 && rmdir(directory) == 0);
 }
 
 static bool opens(const Process *process, const char *directory, const char *name)
@@ -127,7 +160,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_all_or_nothing),
         cmocka_unit_test(stops_at_an_exec),
-        cmocka_unit_test(gives_up_on_a_page_that_never_comes),
+        cmocka_unit_test(gives_up_on_a_page_for_as_long_as_it_does_not_come),
+        cmocka_unit_test(tells_a_mount_that_may_stall_without_touching_it),
         cmocka_unit_test(opens_only_a_plain_file_of_its_own),
         cmocka_unit_test(opens_what_is_mapped),
         cmocka_unit_test(notes_last_for_two_generations),

@@ -17,14 +17,14 @@ static int open_dump(Process *process)
 {
     g_autofree char *name = g_strdup_printf("jit-%d.dump", process_own_pid(process));
     const Mapping *mapping = process_find_mapping(process, name);
-    return mapping ? process_open_mapping(process, mapping) : -1;
+    return mapping && process_path_is_local(process, mapping->path) ? process_open_mapping(process, mapping) : -1;
 }
 
 /* Nothing removes these, so one may be left from an earlier process with the same pid. */
 static int open_perf_map(const Process *process)
 {
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process_own_pid(process));
-    int fd = process_open_own_file(process, path);
+    int fd = process_path_is_local(process, path) ? process_open_own_file(process, path) : -1;
     struct stat status;
     if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000 <
                                                    process_started_at(process)))
