@@ -114,12 +114,16 @@ static bool set_token(HttpClient *client, const char *file, GError **error)
     return true;
 }
 
+static bool is_switched_on(const char *value)
+{
+    g_autofree char *word = g_strstrip(g_ascii_strdown(value ? value : "", -1));
+    return g_strv_contains((const char *[]){"1", "true", "yes", "on", NULL}, word);
+}
+
 HttpClient *http_client_new(const HttpClientOptions *options, GError **error)
 {
     g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
-    const char *plain = g_getenv("ANNEAL_ALLOW_PLAIN_HTTP");
-    bool allows_plain_http = options->allows_plain_http ||
-                             (plain && g_strv_contains((const char *[]){"1", "true", "yes", "on", NULL}, plain));
+    bool allows_plain_http = options->allows_plain_http || is_switched_on(g_getenv("ANNEAL_ALLOW_PLAIN_HTTP"));
     if (!set_server(client, options->server ? options->server : g_getenv("ANNEAL_SERVER"), allows_plain_http, error) ||
         !set_ca_file(client, options->ca_file ? options->ca_file : g_getenv("ANNEAL_CA_FILE"), error) ||
         !set_token(client, options->token_file, error))

@@ -11,6 +11,8 @@
 #include <cpuid.h>
 #endif
 
+#include "base/spelling.h"
+
 /* A busy core retires about this many taken branches a second. */
 enum { TAKEN_BRANCHES_A_SECOND = 400000000 };
 
@@ -26,6 +28,19 @@ static const struct {
 
 #define PFM_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
+/* The suggestion is part of the message, which is all that a job's report carries. */
+static void refuse_name(const char *name, const char *reason, GError **error)
+{
+    static const char *const usual[] = {"branch-misses",    "branches",       "cache-misses", "cache-references",
+                                        "context-switches", "cpu-migrations", "cycles",       "instructions",
+                                        "major-faults",     "minor-faults",   "page-faults",  NULL};
+    const char *nearest = spelling_nearest(name, usual);
+    if (nearest && g_ascii_strcasecmp(nearest, name) != 0)
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "libpfm4 knows no event %s (did you mean '%s'?)", name, nearest);
+    else
+        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "libpfm4 knows no event %s on this CPU: %s", name, reason);
+}
+
 /* libpfm4's tables take 2 MB as soon as it is loaded, so it is loaded only for as long as this takes. */
 static bool encode(Event *event, const char *name, int privileges, GError **error)
 {
@@ -39,8 +54,7 @@ static bool encode(Event *event, const char *name, int privileges, GError **erro
     if (status == PFM_SUCCESS)
         status = PFM_FUNCTION(pfm, pfm_get_os_event_encoding)(name, privileges, PFM_OS_PERF_EVENT_EXT, &argument);
     if (status != PFM_SUCCESS)
-        error_set(error, ANNEAL_ERROR_NOT_FOUND, NULL, "libpfm4 knows no event %s on this CPU: %s", name,
-                  PFM_FUNCTION(pfm, pfm_strerror)(status));
+        refuse_name(name, PFM_FUNCTION(pfm, pfm_strerror)(status), error);
     PFM_FUNCTION(pfm, pfm_terminate)();
     dlclose(pfm);
     return status == PFM_SUCCESS;

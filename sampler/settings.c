@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/log.h"
+#include "base/spelling.h"
 #include "wire/heartbeat.h"
 #include "wire/runtimes.h"
 
 enum { MAX_FREQUENCY = 20000, MAX_INTERVAL_S = 3600, MAX_JOB_S = 7 * 24 * 3600, MAX_SPOOL_MB = 1 << 20 };
 /* Two labels are the sampler's own. */
-enum { MAX_LABELS = BATCH_MAX_LABELS - 2 };
+enum { MAX_LABELS = BATCH_MAX_LABELS - 2, MAX_LABEL_BYTES = BATCH_MAX_LABEL_BYTES / 2 };
 
 static const Settings defaults = {
     .frequency = 99,
@@ -19,7 +21,8 @@ static const Settings defaults = {
     .cpu_budget = 2,
 };
 
-#define misuse(error, ...) error_fail(error, ANNEAL_ERROR_USAGE, "see `anneal-sampler --help`", __VA_ARGS__)
+#define SEE_HELP "see `anneal-sampler --help`"
+#define misuse(error, ...) error_fail(error, ANNEAL_ERROR_USAGE, SEE_HELP, __VA_ARGS__)
 
 static bool choose_sources(Settings *settings, const char *branches, GError **error)
 {
@@ -32,14 +35,18 @@ static bool choose_sources(Settings *settings, const char *branches, GError **er
         {"lookahead", SOURCE_LOOKAHEAD, SOURCE_LOOKAHEAD},
         {"off", SOURCE_TIMER, SOURCE_TIMER},
     };
+    const char *names[G_N_ELEMENTS(choices) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        names[i] = choices[i].name;
         if (g_ascii_strcasecmp(branches, choices[i].name) == 0) {
             settings->best_source = choices[i].best;
             settings->worst_source = choices[i].worst;
             return true;
         }
     }
-    return misuse(error, "--branches takes auto, hardware, lookahead or off, not '%s'", branches);
+    g_autofree char *remedy = spelling_suggest(branches, names, SEE_HELP);
+    return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "--branches takes auto, hardware, lookahead or off, not '%s'",
+                      branches);
 }
 
 static bool choose_runtimes(Settings *settings, char **lists, GError **error)
@@ -70,16 +77,24 @@ static bool check_numbers(const Settings *settings, GError **error)
             misuse(error, "--cpu-budget takes a percentage above 0"));
 }
 
+static bool check_labels(char **labels, GError **error)
+{
+    size_t bytes = 0;
+    for (char **label = labels; *label; label++) {
+        if (**label == '=' || !strchr(*label, '=') || strlen(*label) > BATCH_MAX_TEXT)
+            return misuse(error, "--label takes KEY=VALUE, of at most %d bytes, not '%.100s'", BATCH_MAX_TEXT, *label);
+        bytes += strlen(*label);
+    }
+    return (g_strv_length(labels) <= MAX_LABELS && bytes <= MAX_LABEL_BYTES) ||
+           misuse(error, "there can be at most %d labels, of %d bytes in all", MAX_LABELS, MAX_LABEL_BYTES);
+}
+
 static bool check(const Settings *settings, GError **error)
 {
     if (settings->counters && g_strv_length(settings->counters) > JOB_MAX_EVENTS)
         return misuse(error, "there can be at most %d events", JOB_MAX_EVENTS);
-    if (settings->labels && g_strv_length(settings->labels) > MAX_LABELS)
-        return misuse(error, "there can be at most %d labels", MAX_LABELS);
-    for (char **label = settings->labels; label && *label; label++) {
-        if (**label == '=' || !strchr(*label, '=') || strlen(*label) > BATCH_MAX_TEXT)
-            return misuse(error, "--label takes KEY=VALUE, of at most %d bytes, not '%.100s'", BATCH_MAX_TEXT, *label);
-    }
+    if (settings->labels && !check_labels(settings->labels, error))
+        return false;
     if (settings->pid < 0 || (settings->pid && settings->command))
         return misuse(error, "give either --pid PID or -- COMMAND");
     if (!settings_whole_host(settings) && (settings->cgroup || settings->dormant || settings->upload_binaries))
@@ -97,6 +112,37 @@ static bool settle_pid(Settings *settings, GError **error)
     if (settings->pid == G_MININT)
         settings->pid = 0;
     return true;
+}
+
+/* "check" may come after the options too. Behind "--" it is a program like any other. */
+static bool settle_check(Settings *settings, char **argv, GError **error)
+{
+    const char *word = settings->command && !settings->command[1] ? settings->command[0] : NULL;
+    if (!word || g_strv_contains((const char *const *)argv, "--"))
+        return true;
+    if (strcmp(word, "check") == 0) {
+        settings->check = TRUE;
+        g_clear_pointer(&settings->command, g_strfreev);
+        return true;
+    }
+    g_autofree char *program = g_find_program_in_path(word);
+    return program || !spelling_nearest(word, (const char *const[]){"check", NULL}) ||
+           error_fail(error, ANNEAL_ERROR_USAGE, "did you mean 'check'?", "there is no program '%s'", word);
+}
+
+/* Such a slip in the service's file of variables would silently leave a default in force. */
+static void warn_of_mistyped_variables(void)
+{
+    static const char prefix[] = "ANNEAL_";
+    static const char *const known[] = {"SERVER", "TOKEN", "CA_FILE", "ALLOW_PLAIN_HTTP", "SAMPLER_OPTIONS", NULL};
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++) {
+        bool is_ours = g_ascii_strncasecmp(*name, prefix, strlen(prefix)) == 0;
+        const char *nearest = is_ours ? spelling_nearest(*name + strlen(prefix), known) : NULL;
+        g_autofree char *meant = nearest ? g_strconcat(prefix, nearest, NULL) : NULL;
+        if (meant && !g_getenv(meant))
+            log_event(LOG_LEVEL_WARNING, NULL, "the variable %s is ignored; did you mean %s?", *name, meant);
+    }
 }
 
 bool settings_parse(Settings *settings, char **argv, GError **error)
@@ -150,11 +196,14 @@ bool settings_parse(Settings *settings, char **argv, GError **error)
 
     g_auto(GStrv) arguments = g_strdupv(argv + settings->check);
     g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse_strv(context, &arguments, &cause))
-        return misuse(error, "%s", cause->message);
-    return settings->version ||
-           (settle_pid(settings, error) && choose_sources(settings, branches ? branches : "auto", error) &&
-            choose_runtimes(settings, runtimes, error) && check(settings, error));
+    if (!g_option_context_parse_strv(context, &arguments, &cause)) {
+        g_autofree char *remedy = spelling_suggest_option(context, cause);
+        return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "%s", cause->message);
+    }
+    warn_of_mistyped_variables();
+    return settings->version || (settle_pid(settings, error) && settle_check(settings, argv, error) &&
+                                 choose_sources(settings, branches ? branches : "auto", error) &&
+                                 choose_runtimes(settings, runtimes, error) && check(settings, error));
 }
 
 GHashTable *settings_labels(const Settings *settings)

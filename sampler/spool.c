@@ -163,7 +163,6 @@ GBytes *spool_peek(Spool *spool, uint64_t *number)
         /* One that is gone was sent by another sampler. */
         spool->state.dropped += !g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT);
     }
-    spool->is_dropping = false;
     return NULL;
 }
 
@@ -174,6 +173,7 @@ void spool_remove(Spool *spool, uint64_t number, bool was_delivered)
     if (entry && entry->number == number) {
         remove_oldest(spool);
         spool->state.dropped += !was_delivered;
+        spool->is_dropping &= spool->entries.length > 0;
     }
 }
 

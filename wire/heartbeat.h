@@ -16,9 +16,10 @@
  *   spool       {batches, bytes, dropped}
  *   jobs        [{id, state, elapsed, seconds, frequency, samples, problems: [TEXT]}]
  *               state is "running"; then "done" or "cancelled" once the job's last batch is acknowledged; or "failed"
- * if nothing that it asks for can be done here. seconds and frequency are as the host capped them. problems names each
- * event that the host lacks, and each cap. A job is listed while the reply lists it, and after that until its last
- * state has been sent once. binaries    [BUILD-ID]: with --upload-binaries only, those that it could upload now
+ *               if nothing that it asks for can be done here. seconds and frequency are as the host capped them.
+ *               problems names each event that the host lacks, and each cap. A job is listed while the reply lists it,
+ *               and after that until its last state has been sent once.
+ *   binaries    [BUILD-ID]: with --upload-binaries only, those that it could upload now
  *
  * The reply:
  *   interval    optional: seconds until the next heartbeat

@@ -16,8 +16,6 @@ bool runtime_set_add(uint32_t *set, const char *name, GError **error)
             return true;
         }
     }
-    const char *nearest = spelling_nearest(lower, names);
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean %s?", nearest) : NULL;
-    return error_fail(error, ANNEAL_ERROR_USAGE, remedy ? remedy : "choose among " RUNTIME_CHOICES,
-                      "there is no runtime '%.100s'", name);
+    g_autofree char *remedy = spelling_suggest(lower, names, "choose among " RUNTIME_CHOICES);
+    return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no runtime '%.100s'", name);
 }

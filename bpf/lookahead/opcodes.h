@@ -50,9 +50,9 @@ enum {
     IMM_NONE,
     IMM_8,
     IMM_16,
-    IMM_32,
-    /* or less, with a smaller operand */ IMM_FULL,
-    IMM_ONE /* not in the bytes */
+    IMM_32, /* or less, with a smaller operand */
+    IMM_FULL,
+    IMM_ONE, /* not in the bytes */
 };
 
 /* A row's traits: the ENCODING_* that it holds for, and these. */

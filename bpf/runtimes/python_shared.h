@@ -33,8 +33,8 @@ enum {
     PY_THREAD_NEXT = 8,
     PY_THREAD_INTERPRETER = 16,
     PY_OWNED_BY_GENERATOR = 1,
-    PY_OWNED_BY_LOOP =
-        3, /* or more: from 3.12 on, the frame on the C stack that each call of the eval loop starts with */
+    /* This or more: from 3.12 on, the frame on the C stack that each call of the eval loop starts with. */
+    PY_OWNED_BY_LOOP = 3,
     PY_INSTRUCTION_BYTES = 2,
 };
 

@@ -146,6 +146,11 @@ static json_t *report_problem(const Meter *meter, const GError *problem)
 
 json_t *meter_read(Meter *meter)
 {
+    /* A page is as of its answer, so the CPU time is taken just after that. */
+    g_autoptr(GError) problem = NULL;
+    double scraped = NAN;
+    if (meter->usages->len && is_kind(meter, METER_METRIC))
+        scrape(meter, &scraped, &problem);
     UsageSum sum = {0};
     for (guint i = 0; i < meter->usages->len; i++)
         if (!usage_take(meter->usages->pdata[i], &sum, &meter->failure))
@@ -153,12 +158,11 @@ json_t *meter_read(Meter *meter)
     if (!meter->usages->len)
         return meter->failure ? report_problem(meter, meter->failure) : NULL;
 
-    double since = meter->since, work = sum.calls;
+    double since = meter->since, work = is_kind(meter, METER_METRIC) ? scraped : sum.calls;
     meter->since = (double)g_get_real_time() / G_USEC_PER_SEC;
     g_autoptr(json_t) reading = new_reading(meter);
-    g_autoptr(GError) problem = NULL;
     turn_counters(meter, reading);
-    if (is_kind(meter, METER_METRIC) && !scrape(meter, &work, &problem))
+    if (problem)
         return report_problem(meter, problem);
     if (since == 0 || isnan(work) || sum.cpu_seconds == 0)
         return NULL;
