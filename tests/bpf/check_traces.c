@@ -1,7 +1,8 @@
 /* usage: check-traces STEPS PROGRAM [ARGUMENT...]
  *
  * Stops the program again and again, and single-steps it for a while. From many of those steps it runs the emulator,
- * and holds each trace against what the real CPU went on to do. Prints the totals as JSON. */
+ * and holds each trace against what the real CPU went on to do. The traces of one burst end alike, so how many are
+ * complete is told from the many stops in between. Prints the totals as JSON. */
 #include <glib.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,7 +13,8 @@
 
 #include "host.h"
 
-enum { BURST_STEPS = 4000, STEPS_BETWEEN_TRACES = 37, BUDGET = 4000, MAX_PAUSE_US = 1500, SYSCALL_BYTES = 0x050f };
+enum { BURST_STEPS = 4000, STEPS_BETWEEN_TRACES = 37, BUDGET = 4000, FIRST_PAUSE_US = 1500, SYSCALL_BYTES = 0x050f };
+enum { STOPS_A_BURST = 30, PAUSE_BETWEEN_STOPS_US = 300 };
 
 typedef struct {
     unsigned first_step, count;
@@ -21,7 +23,7 @@ typedef struct {
 
 static Machine machine;
 static struct {
-    unsigned long steps, traces, branches, wrong, ends[END_KINDS];
+    unsigned long steps, traces, branches, wrong, stops, ends[END_KINDS];
 } totals;
 
 static pid_t launch(char **command)
@@ -72,7 +74,6 @@ static void predict(GArray *traces, const struct user_regs_struct *regs, unsigne
     host_reset(&machine, regs);
     lookahead_run(&machine, BUDGET, 0);
     totals.traces++;
-    totals.ends[machine.record.end]++;
     Trace *trace = &g_array_index(g_array_set_size(traces, traces->len + 1), Trace, traces->len - 1);
     trace->first_step = step;
     trace->count = machine.record.count;
@@ -129,24 +130,43 @@ static int step_and_check(pid_t child)
     return status >> 8 == SIGTRAP || status >> 16 ? 0 : status >> 8;
 }
 
+/* Counts how a trace ends from each of some stops in the program's own code. False once the program has ended. */
+static bool count_ends(pid_t child, int pending_signal)
+{
+    struct user_regs_struct last = {0}, regs;
+    for (int stops = 0; stops < STOPS_A_BURST; pending_signal = 0, last = regs) {
+        if (!run_a_while(child, pending_signal, PAUSE_BETWEEN_STOPS_US))
+            return false;
+        ptrace(PTRACE_GETREGS, child, NULL, &regs);
+        if ((long)regs.orig_rax >= 0 || regs.rip == last.rip) /* on a busy machine, it may not have run at all */
+            continue;
+        host_use_process(child);
+        host_reset(&machine, &regs);
+        lookahead_run(&machine, BUDGET, 0);
+        totals.ends[machine.record.end]++;
+        totals.stops++;
+        stops++;
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
     unsigned long steps = strtoul(argv[1], NULL, 10);
     while (totals.steps < steps) {
         pid_t child = launch(argv + 2);
-        bool alive = run_a_while(child, 0, MAX_PAUSE_US);
+        bool alive = run_a_while(child, 0, FIRST_PAUSE_US);
         while (alive && totals.steps < steps) {
-            int pending_signal = step_and_check(child);
-            alive = run_a_while(child, pending_signal, g_rand_int(random) % (10 * MAX_PAUSE_US));
+            alive = count_ends(child, step_and_check(child));
         }
         if (alive && kill(child, SIGKILL) == 0)
             waitpid(child, NULL, 0);
     }
-    printf("{\"steps\": %lu, \"traces\": %lu, \"branches\": %lu, \"wrong\": %lu, \"complete\": %lu, \"ends\": [",
-           totals.steps, totals.traces, totals.branches, totals.wrong, totals.ends[END_COMPLETE]);
+    printf("{\"steps\": %lu, \"traces\": %lu, \"branches\": %lu, \"wrong\": %lu, \"stops\": %lu, \"complete\": %lu, "
+           "\"ends\": [",
+           totals.steps, totals.traces, totals.branches, totals.wrong, totals.stops, totals.ends[END_COMPLETE]);
     for (int end = 0; end < END_KINDS; end++)
         printf("%lu%s", totals.ends[end], end + 1 < END_KINDS ? ", " : "]}\n");
     return 0;

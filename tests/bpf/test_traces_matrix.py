@@ -21,7 +21,7 @@ class Matrix(TraceCase):
             with self.subTest(level):
                 go = conda_prefix("go-nocgo") / "bin/go"
                 run(go, "build", "-o", self.binary, PROGRAMS / "mix.go", env=os.environ | {"GOAMD64": level})
-                self.check(STEPS, least_complete=0.2)  # a third to two thirds, by where the few bursts fall
+                self.check(STEPS, least_complete=0.5)
 
 
 unittest.main()

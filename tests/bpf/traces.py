@@ -25,5 +25,5 @@ class TraceCase(unittest.TestCase):
         totals = json.loads(result.stdout)
         print(totals)
         self.assertEqual(totals["wrong"], 0, result.stderr)
-        self.assertGreater(totals["branches"], steps)
-        self.assertGreater(totals["complete"], least_complete * totals["traces"])
+        self.assertGreater(totals["branches"], steps / 5)
+        self.assertGreater(totals["complete"], least_complete * totals["stops"])

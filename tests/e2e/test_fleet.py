@@ -15,7 +15,7 @@ from server import Server, wait_until
 from stack_batches import read_folded
 
 sys.path.append(str(SOURCE / "tests/sampler"))
-from sampling import HostSampler, OwnCgroup  # noqa: E402
+from sampling import HostSampler, OwnCgroup, favour  # noqa: E402
 
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-Wl,--build-id"]
 
@@ -41,7 +41,7 @@ class Fleet(unittest.TestCase):
 
     def start_sampler(self, *options):
         own = ["--spool", self.directory / "spool", "--heartbeat", 1, "--cpu-budget", 100]
-        self.enterContext(HostSampler(self.cgroup, *own, *options, env=self.server.env))
+        favour(self.enterContext(HostSampler(self.cgroup, *own, *options, env=self.server.env)).process.pid)
         wait_until(self.hosts, "the first heartbeat")
 
     def hosts(self) -> list:
@@ -70,7 +70,7 @@ class Fleet(unittest.TestCase):
         self.server.anneal("register", "search", self.built)
         cpu, wall, faults = (self.stacks("--job", job["id"], "--event", event) for event in ("cpu", "wall", "page-faults"))
         self.assertGreater(share(cpu, "compute;stir"), 0.5)
-        self.assertGreater(share(wall, ";main;"), 0.5)  # the rest is before its tables are loaded
+        self.assertGreater(share(wall, ";main;"), 0.9)  # the rest is before its tables are loaded
         self.assertAlmostEqual(sum(wall.values()) / 1e9, 3, delta=0.6)
         self.assertTrue(any(";main;rest;" in stack and "nanosleep" in stack for stack in wall), wall)
         self.assertGreater(share(faults, "touch_pages"), 0.9)

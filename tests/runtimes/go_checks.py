@@ -34,7 +34,7 @@ class GoChecks:
 
     def named_stacks(self, *options):
         """With each frame of the program and its library as its calls, and the others left out."""
-        stacks = [stack for stack in self.sample(self.program, options=options) if stack.end != NOT_LOADED]
+        stacks = [stack for stack in self.sample(self.program, options=options, env=os.environ | {"GOMAXPROCS": "2"}) if stack.end != NOT_LOADED]
         frames = {frame for stack in stacks for frame in stack.frames if isinstance(frame, Native)}
         calls = {str(file): symbolize(file, [f.address for f in frames if f.path == str(file)]) for file in (self.program, self.library)}
         named = lambda frame: calls.get(frame.path, {}).get(frame.address, []) if isinstance(frame, Native) else []

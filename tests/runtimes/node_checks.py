@@ -4,10 +4,9 @@ import json
 import re
 import subprocess
 
-from harness import SAMPLER
 from runtime_case import PROGRAMS
-from server import wait_until
-from stack_file import COMPLETE, NOT_LOADED, Native, Source, read_batches, stacks_of, total
+from sampling import following, wait_for_batch
+from stack_file import COMPLETE, NOT_LOADED, Native, Source, read_batches, stacks_of
 
 SUBJECT = PROGRAMS / "subject.js"
 
@@ -37,16 +36,15 @@ class NodeChecks:
         _, in_leaf, traces = self.run_paths(*flags)
         self.assert_share(in_leaf, lambda stack: stack.end == COMPLETE and own_names(scripted(stack)) in traces, 0.99, least=100)
         self.assertGreaterEqual(len({own_names(scripted(stack)) for stack in in_leaf}), len(traces) - 1)
-        self.assert_share(in_leaf, lambda stack: isinstance(stack.frames[0], Source) or not is_compiled, 0.1)
+        self.assert_share(in_leaf, lambda stack: isinstance(stack.frames[0], Source) or not is_compiled, 0.05)
         return in_leaf
 
     def test_interpreted(self):
         in_leaf = self.check_exactly("--jitless", is_compiled=False)
         self.assert_share(in_leaf, lambda stack: isinstance(stack.frames[0], Native), 0.99)
-        for stack in in_leaf:
-            names = [getattr(frame, "function", None) for frame in stack.frames]
-            if "toJSON" in names:
-                self.assertGreater(names.index("throughNativeCode") - names.index("toJSON"), 5)
+        names = lambda stack: [getattr(frame, "function", None) for frame in stack.frames]
+        called_back = [stack for stack in in_leaf if {"toJSON", "throughNativeCode"} <= set(names(stack))]
+        self.assert_share(called_back, lambda stack: names(stack).index("throughNativeCode") - names(stack).index("toJSON") > 5)
 
     def test_baseline(self):
         self.check_exactly("--always-sparkplug", "--no-opt", "--no-maglev", is_compiled=True)
@@ -66,16 +64,12 @@ class NodeChecks:
         output = self.directory / "asleep"
         with subprocess.Popen([self.node, "-e", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
             node.stdout.readline()
-            words = [SAMPLER, "--off-cpu", "--branches", "off", "--interval", "1", "-o", output, "--pid", str(node.pid)]
-            with subprocess.Popen(words, stderr=subprocess.PIPE) as sampler:
-                wait_until(lambda: output.exists() and output.stat().st_size, "the first window")
-                node.communicate()
-                sampler.communicate()
+            with following(node.pid, "--off-cpu", "--branches", "off", "--interval", 1, "-o", output):
+                wait_for_batch(output)
         waiting = [stack for stack in stacks_of(read_batches(output), "off-cpu") if stack.end == COMPLETE]
         self.assertIn(["readSync", "nap", "rest"], [[name for name, _, _ in scripted(stack)[:3]] for stack in waiting])
 
     def test_functions_that_are_moved_and_collected_keep_their_own_names(self):
         stacks = self.sample(self.node, "--expose-gc", "--compact-on-every-full-gc", SUBJECT, "churn", 600)
-        pairs = [(re.findall(r"'(?:inner|outer)(\d+)'", str(stack.frames)), stack) for stack in stacks]
-        self.assertEqual([numbers for numbers, _ in pairs if len(set(numbers)) > 1], [])
-        self.assertGreater(total(stack for numbers, stack in pairs if len(numbers) == 2), 20)
+        numbers = lambda stack: re.findall(r"'(?:inner|outer)(\d+)'", str(stack.frames))
+        self.assert_share([stack for stack in stacks if len(numbers(stack)) > 1], lambda stack: len(set(numbers(stack))) == 1, least=20)

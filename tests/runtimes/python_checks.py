@@ -69,7 +69,7 @@ class Checks:
         self.assertRegex(run(BUILD / "tests/runtimes/check_lines", input=cases).stdout, r"\A\d{5,} checked\n\Z")
 
     def test_stacks_are_its_own_tracebacks(self):
-        scenarios = "everything", 0.4, "forked", 0.1, "churn", 0.15, "ping_via_c", 0.2, "too_deep", 0.03, "subinterpreter", 0.01
+        scenarios = "everything", 0.4, "forked", 0.1, "churn", 0.15, "ping_via_c", 0.2, "too_deep", 0.06, "subinterpreter", 0.01
         stacks = self.run_subject(*scenarios, options=("--off-cpu", "-e", "page-faults"))
         by_scenario = lambda name, event="cpu": [s for s in stacks_of(self.batches, event) if name in (f[0] for f in traceback_of(s))]
         usual = lambda some: [s for s in self.inside("work", some) if s.end != TOO_DEEP and s not in inner]
@@ -83,7 +83,7 @@ class Checks:
             seen = {traceback_of(s) for s in usual(stacks_of(self.batches, "off-cpu")) + lost}
             self.assertEqual({t for t in self.tracebacks if len(t) < 512} - seen, set())
         with self.subTest("where the native stack is lost"):
-            self.assert_share(lost, lambda s: s.end != COMPLETE and traceback_of(s) in self.tracebacks, least=3)
+            self.assert_share(lost, lambda s: s.end != COMPLETE and traceback_of(s) in self.tracebacks, 0.97, least=5)
         with self.subTest("code that takes the place of other code"):
             for function, name in ("odd", "odd_"), ("even", "even"):
                 self.assert_share(self.inside(function, stacks), lambda s: traceback_of(s)[0] == (name, f"<{name}>", 2))
@@ -92,7 +92,7 @@ class Checks:
             self.assert_share(called, lambda s: s.end == COMPLETE and self.is_interleaved(s), 0.97)
         with self.subTest("too deep"):
             cut = [s for s in self.inside("work", stacks) if s.end == TOO_DEEP]
-            self.assert_share(cut, lambda s: [f[0] for f in traceback_of(s)[:3]] == ["leaf", "deep", "deep"], 0.9, least=1)
+            self.assert_share(cut, lambda s: [f[0] for f in traceback_of(s)[:3]] == ["leaf", "deep", "deep"], 0.9, least=5)
         with self.subTest("a subinterpreter"):
             self.assert_share(inner, lambda s: [f[0] for f in traceback_of(s)] == ["inner", "<module>", "subinterpreter", "<module>"], 0.97)
 

@@ -9,7 +9,7 @@ import unittest
 from batch_file import Recording
 from harness import SAMPLER, run
 from python_checks import SUBJECT, PythonCase, traceback_of
-from sampling import HostSampler, OwnCgroup
+from sampling import HostSampler, OwnCgroup, favour, following, wait_for_batch
 from server import Server, wait_until
 from stack_file import COMPLETE, NOT_LOADED, read_batches, stacks_of
 
@@ -27,11 +27,11 @@ class OnOneHost(PythonCase):
                 stacks = self.inside("work", self.run_subject("leaf", 0.2, options=("--runtimes", choice)))
                 self.assert_share(stacks, lambda stack: stack.end == COMPLETE and bool(traceback_of(stack)) == is_on, 0.97)
         result = run(SAMPLER, "--runtimes", "pyton", "--", "true", check=False)
-        self.assertEqual((result.returncode, "did you mean python?" in result.stderr), (2, True))
+        self.assertEqual((result.returncode, "did you mean 'python'?" in result.stderr), (2, True))
 
     def test_processes_that_are_gone_before_their_samples_are_read(self):
-        script = f'for i in $(seq 12); do {self.python} -S -c "$0"; done'
-        stacks = [s for s in self.sample("sh", "-c", script, BUSY.replace("3000000", "1000000")) if s.end != NOT_LOADED]
+        script = f'for i in $(seq 8); do {self.python} -S -c "$0"; done'
+        stacks = [s for s in self.sample("sh", "-c", script, BUSY) if s.end != NOT_LOADED]
         self.assert_share(stacks, is_busy, 0.4)
         self.assert_share(stacks, lambda stack: "[python]" not in str(traceback_of(stack)), 0.99)
 
@@ -40,11 +40,8 @@ class OnOneHost(PythonCase):
         with subprocess.Popen([self.python, "-c", source], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
             subject.stdout.readline()
             output = self.directory / "asleep"
-            words = [SAMPLER, "--off-cpu", "--interval", "1", "-o", output, "--pid", str(subject.pid)]
-            with subprocess.Popen(words, stderr=subprocess.DEVNULL) as sampler:
-                self.addCleanup(sampler.kill)
-                wait_until(lambda: output.exists() and output.stat().st_size, "a batch")
-                sampler.terminate()
+            with following(subject.pid, "--off-cpu", "--interval", 1, "-o", output):
+                wait_for_batch(output)
         longest = max(stacks_of(read_batches(output), "off-cpu"), key=lambda stack: stack.value)
         self.assertEqual((longest.end, traceback_of(longest)), (COMPLETE, (("wait", "<string>", 3), ("<module>", "<string>", 4))))
 
@@ -88,7 +85,7 @@ class WithAServer(PythonCase):
         self.assertIn(reason, self.server.anneal("status").stdout)
 
     def test_files_and_lines_reach_pprof(self):
-        run(SAMPLER, "-g", "-F", 1000, "--service", "lines", "--", self.python, SUBJECT, "leaf", 0.3, env=self.env)
+        run(SAMPLER, "-g", "-F", 1000, "--service", "lines", "--", self.in_turns, self.python, SUBJECT, "leaf", 0.3, env=self.env)
         self.server.anneal("stacks", "--service", "lines", "--format", "pprof", "-o", self.directory / "stacks.pprof")
         listing = run("go", "tool", "pprof", "-raw", "-symbolize=none", self.directory / "stacks.pprof").stdout
         line = SUBJECT.read_text().splitlines().index("    native.work(here())") + 1
@@ -106,7 +103,8 @@ class WithAServer(PythonCase):
             command = cgroup.command(self.python, SUBJECT, "leaf", 600, inside="shop.service")
             self.addCleanup(self.enterContext(subprocess.Popen(command, env=self.env)).kill)
             options = "--heartbeat", 1, "--cpu-budget", 100, "--spool", self.directory / "spool"
-            with HostSampler(cgroup, *options, "--runtimes", "python", env=self.env):
+            with HostSampler(cgroup, *options, "--runtimes", "python", env=self.env) as sampler:
+                favour(sampler.process.pid)
                 wait_until(lambda: "shop" in self.server.anneal("hosts", "--json").stdout, "the service to be seen")
                 self.assertFalse(has_python_frames("--runtimes", "java"))
                 self.assertTrue(has_python_frames())
@@ -114,7 +112,7 @@ class WithAServer(PythonCase):
                 wait_until(lambda: self.server.sql("SELECT count(*) FROM samplers WHERE services ? 'shop'") == "2", "the next sampler")
                 self.assertFalse(has_python_frames("--runtimes", "python"))
         result = self.server.anneal("profile", "--all", "--runtimes", "jav", check=False)
-        self.assertIn("did you mean java?", result.stderr)
+        self.assertIn("did you mean 'java'?", result.stderr)
 
 
 unittest.main()

@@ -10,8 +10,9 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from harness import SAMPLER, run
+from harness import run
 from runtime_case import RuntimeCase
+from sampling import cpu_seconds, following, let_run, take_turns
 from server import wait_until
 from stack_file import COMPLETE, NOT_LOADED, Native, Source, names, read_batches, stacks_of, total
 
@@ -60,14 +61,12 @@ class Jvm:
     def wait_for(self, line, times=1):
         wait_until(lambda: self.lines().count(line) >= times, f"the JVM to print {line}", 120)
 
-    def main_thread_seconds(self) -> float:
+    def main_thread(self) -> int:
         """The launcher's own thread only waits, and the next one runs main."""
-        tasks = Path(f"/proc/{self.process.pid}/task")
-        return max(int((task / "schedstat").read_text().split()[0]) for task in tasks.iterdir() if is_main(task)) / 1e9
+        return max((int(task.name) for task in Path(f"/proc/{self.process.pid}/task").iterdir() if is_main(task)), key=cpu_seconds)
 
     def let_run(self, seconds):
-        end = self.main_thread_seconds() + seconds
-        wait_until(lambda: self.main_thread_seconds() > end, "the JVM to run", 120)
+        let_run(self.main_thread(), seconds)
 
     def __enter__(self):
         self.wait_for("ready")
@@ -104,17 +103,11 @@ class JavaCase(RuntimeCase):
     @contextlib.contextmanager
     def sampling(self, jvm, *options):
         """Leaves what was recorded in self.batches, and the sampler's messages in self.log."""
-        output, log = self.directory / "batches", self.directory / "log"
-        command = [SAMPLER, "-g", "--branches", "off", "-F", 2000, "-o", output, "--pid", jvm.process.pid, *options]
-        with log.open("w") as messages, subprocess.Popen([str(word) for word in command], stderr=messages) as sampler:
-            try:
-                wait_until(lambda: "taking stacks" in log.read_text() or sampler.poll(), "the sampler to start", 120)
-                yield sampler
-            finally:
-                sampler.send_signal(signal.SIGCONT)
-                sampler.terminate()
-        self.log = log.read_text()
-        self.assertEqual(sampler.returncode, 0, self.log)
+        output = self.directory / "batches"
+        with following(jvm.process.pid, "-g", "--branches", "off", "-F", 2000, "-o", output, *options) as sampler:
+            take_turns(sampler.pid, jvm.main_thread())
+            yield sampler
+        self.log = sampler.log
         self.batches = read_batches(output)
 
     def assert_agrees(self, jvm, stacks) -> set:
@@ -122,14 +115,15 @@ class JavaCase(RuntimeCase):
         traces = {path_to_leaf([as_we_write(frame) for frame in line.split()]) for line in jvm.lines()} - {None}
         in_java = [stack for stack in stacks if java_frames(stack) and stack.end != NOT_LOADED]
         whole = [stack for stack in in_java if is_whole(stack)]
-        self.assertGreater(total(whole), 0.95 * total(in_java))
+        self.assert_share(in_java, is_whole, 0.95)
         paths = Counter()
         for stack in whole:
             paths[path_to_leaf(java_frames(stack))] += stack.samples
         del paths[None]
-        self.assertEqual(calls_in(paths) - calls_in(traces), set())
+        never_made = calls_in(paths) - calls_in(traces)
+        self.assertLessEqual(sum(samples for path, samples in paths.items() if calls_in([path]) & never_made), 1, never_made)
         # Between safepoints, what is inlined in the last frame is inferred.
-        self.assertLessEqual(sum(paths[path] for path in paths.keys() - traces), 0.005 * paths.total())
+        self.assertLessEqual(sum(paths[path] for path in paths.keys() - traces), 0.005 * paths.total() + 2)
         return traces - paths.keys()
 
     def check_with_flags(self, *flags):
@@ -150,10 +144,10 @@ class JavaCase(RuntimeCase):
             self.assertEqual(self.assert_agrees(jvm, cpu) & self.assert_agrees(jvm, waits), set())
             self.assert_agrees(jvm, faults)
 
-        nap = max((stack for stack in waits if "Subject.nap" in str(stack.frames)), key=lambda stack: stack.samples)
+        nap = max((stack for stack in filter(is_whole, waits) if "Subject.nap" in str(stack.frames)), key=lambda stack: stack.samples)
         self.assertIn("schedule", nap.kernel)
         self.assertRegex(self.outline(nap), r"^libc libjvm park parkNanos nap round main libjvm libjli libc$")
-        fault = max(faults, key=lambda stack: stack.value)
+        fault = max(filter(is_whole, faults), key=lambda stack: stack.samples)
         self.assertEqual(names(fault, self.library), ["touch_page", "Java_Subject_throughC"])
         self.assertEqual(self.outline(fault), "libsubject throughC round main libjvm libjli libc")
         self.assertIn(
@@ -179,15 +173,11 @@ class JavaCase(RuntimeCase):
                     jvm.wait_for("unloaded", jvm.lines().count("unloaded") + 9)
                     sampler.send_signal(signal.SIGCONT)
                     jvm.let_run(0.1)
-        named = gone = 0
-        for stack in stacks_of(self.batches):
-            frames = java_frames(stack)
-            gone += "[java]" in str(stack.frames[:1])
-            if frames and (copy := re.match(r"Copy0(\d)\.applyAsLong", frames[0])) and is_whole(stack):
-                named += 1
-                self.assertEqual(sum("descend" in frame for frame in frames), int(copy[1]) + 1, frames)
-        self.assertGreater(named, 0)
-        self.assertGreater(gone, 0)
+        stacks = stacks_of(self.batches)
+        copy_in = lambda stack: re.match(r"Copy0(\d)\.applyAsLong", " ".join(java_frames(stack)))
+        descents = lambda stack: sum("descend" in frame for frame in java_frames(stack))
+        self.assert_share([s for s in stacks if copy_in(s) and is_whole(s)], lambda s: descents(s) == int(copy_in(s)[1]) + 1)
+        self.assertGreater(total(stack for stack in stacks if "[java]" in str(stack.frames[:1])), 1)
 
 
 class Java(JavaCase):

@@ -8,6 +8,9 @@ from harness import run
 from runtime_case import PROGRAMS, RuntimeCase
 from stack_file import COMPLETE, Source, names, total
 
+# What the generated code calls.
+CALLEES = ("first", "second", "second_moved", "third")
+
 
 class Jit(RuntimeCase):
     @classmethod
@@ -25,7 +28,7 @@ class Jit(RuntimeCase):
         pairs = Counter()
         for stack in self.contained(script):
             own = names(stack, self.program)
-            if stack.end == COMPLETE and own[1:] == ["run", "main", "_start"] and own[0] not in ("warm_up", "_init"):  # or the PLT
+            if stack.end == COMPLETE and own[1:] == ["run", "main", "_start"] and own[0] in CALLEES:
                 pairs[own[0], getattr(stack.frames[1], "function", stack.frames[1])] += stack.samples
         return pairs
 
@@ -36,7 +39,10 @@ class Jit(RuntimeCase):
         """Samples that it cannot place before or after the change have no name."""
         pairs = set(self.pairs("exec ./jit map"))
         self.assertLessEqual({("first", "first")}, pairs)
-        self.assertLessEqual(pairs, {("first", "first"), ("second", "second"), ("second", "[jit]")})
+        self.assertLessEqual(pairs, {("first", "first"), ("first", "[jit]"), ("second", "second"), ("second", "[jit]")})
+
+    def test_a_perf_map_that_comes_late_is_found_in_well_under_a_second(self):
+        self.assertIn(("first", "first"), self.pairs("exec ./jit late"))
 
     def test_only_its_own_fresh_file_is_read(self):
         write, own = "printf '0x70000000 0x10 listed name\\r\\n' >", "/tmp/perf-1.map"
@@ -53,7 +59,7 @@ class Jit(RuntimeCase):
 
     @unittest.skipUnless(shutil.which("node"), "there is no Node.js on the path")
     def test_the_perf_map_of_node(self):
-        script = "function spin() { for (let i = 0, s = 0; i < 1e5; i++) s = (s * 31 + i) % 1009 } while (process.cpuUsage().user < 2e6) spin()"
+        script = "function spin() { for (let i = 0, s = 0; i < 1e6; i++) s = (s * 31 + i) % 1009 } while (process.cpuUsage().user < 1e6) spin()"
         stacks = self.contained(f"exec node --perf-basic-prof --no-turbo-inlining -e '{script}'", options=["--runtimes", "perf-map"])
         spinning = [stack for stack in stacks if stack.frames and isinstance(stack.frames[0], Source) and "spin" in stack.frames[0].function]
         self.assertGreater(total(spinning), 0.3 * total(stacks))

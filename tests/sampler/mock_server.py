@@ -16,7 +16,7 @@ class Handler(BaseHTTPRequestHandler):
         is_busy = server.retry_after and self.command == "POST"
         if is_busy:
             server.refusals.setdefault(self.path, []).append(time.monotonic())
-        elif server.is_down:
+        elif server.is_down or (self.path == "/v1/batches" and not server.takes_batches):
             reply = None
         elif self.path == "/v1/heartbeats":
             server.heartbeats.append(json.loads(body))
@@ -46,7 +46,7 @@ class MockServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.reply, self.is_down, self.heartbeats, self.batches, self.uploads = {}, False, [], [], []
-        self.retry_after, self.refusals = 0, {}
+        self.takes_batches, self.retry_after, self.refusals = True, 0, {}
         self.meters, self.readings = [], []
         self.env = os.environ | {"ANNEAL_SERVER": f"http://127.0.0.1:{self.server_port}", "ANNEAL_TOKEN": "token"}
         threading.Thread(target=self.serve_forever, args=(0.05,)).start()

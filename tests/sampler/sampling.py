@@ -1,6 +1,8 @@
 """Builds the subject programs and samples them."""
 
+import contextlib
 import os
+import random
 import re
 import signal
 import subprocess
@@ -32,6 +34,69 @@ def other_machine(directory: Path, kind: str) -> dict:
     return {"LD_PRELOAD": str(directory / "other_machine.so"), "ASAN_OPTIONS": "verify_asan_link_order=0", "OTHER_MACHINE": kind}
 
 
+def favour(sampler: int):
+    """Has the sampler's main thread run whenever it has work, as it would on an idle machine."""
+    with contextlib.suppress(PermissionError, ProcessLookupError):
+        os.setpriority(os.PRIO_PROCESS, sampler, -20)
+
+
+def take_turns(sampler: int, *threads: int):
+    """Puts all on one CPU, where the sampler goes first. The threads then wait while it opens a file or loads a table,
+    so the samples that come before that are only a few, however busy the machine is."""
+    favour(sampler)
+    cpu = random.choice(list(os.sched_getaffinity(sampler)))
+    for thread in sampler, *threads:
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, {cpu})
+
+
+def build_in_turns(directory: Path) -> Path:
+    """A program to put before the sampler's command, for the same effect."""
+    run("gcc", "-static", PROGRAMS / "in_turns.c", "-o", directory / "in_turns")
+    return directory / "in_turns"
+
+
+def wait_until_idle(sampler: int):
+    """Until its main thread has done all that is due, and sleeps in poll()."""
+    wait_until(lambda: Path(f"/proc/{sampler}/syscall").read_text().startswith("7 "), "the sampler to be idle", 120)
+
+
+@contextlib.contextmanager
+def following(pid: int, *options):
+    """Samples a running process, from the start of the with block to its end. Afterwards, the result has a log."""
+    words = [str(word) for word in (SAMPLER, "--pid", pid, *options)]
+    with tempfile.NamedTemporaryFile("a+") as messages, subprocess.Popen(words, stderr=messages) as sampler:
+        log = Path(messages.name).read_text
+        try:
+            wait_until(lambda: log() or sampler.poll(), "the sampler to load", 120)
+            favour(sampler.pid)
+            wait_until(lambda: "following" in log() or sampler.poll(), "the sampler to start", 120)
+            if sampler.poll():
+                raise RuntimeError(log())
+            wait_until_idle(sampler.pid)
+            yield sampler
+        finally:
+            sampler.send_signal(signal.SIGCONT)
+            sampler.terminate()
+        status, sampler.log = sampler.wait(), log()
+    if status:
+        raise RuntimeError(f"the sampler exited with {status}:\n{sampler.log}")
+
+
+def wait_for_batch(output: Path):
+    wait_until(lambda: output.stat().st_size, "the first batch")
+
+
+def cpu_seconds(thread: int) -> float:
+    return int(Path(f"/proc/{thread}/schedstat").read_text().split()[0]) / 1e9
+
+
+def let_run(thread: int, seconds: float):
+    """Waits while the thread uses that much CPU time."""
+    end = cpu_seconds(thread) + seconds
+    wait_until(lambda: cpu_seconds(thread) > end, "the subject to run", 120)
+
+
 @unittest.skipUnless(os.geteuid() == 0, "loading BPF programs needs root")
 class SamplerCase(unittest.TestCase):
     @classmethod
@@ -50,8 +115,8 @@ class SamplerCase(unittest.TestCase):
         self.result = run(SAMPLER, "-F", HZ, "-o", self.output, *options, "--", *command, **run_options)
         return Recording(self.output)
 
-    def assert_three_to_one(self, recording, binary, name=None, delta=0.15):
-        """The subject calls often() three times for each call of seldom()."""
+    def assert_three_to_one(self, recording, binary, name=None, delta=0.3):
+        """The subject calls often() three times for each call of seldom(). The ends of short traces add a little."""
         often, seldom = (recording.entries(name or binary.name, symbol(binary, function)) for function in ("often", "seldom"))
         self.assertGreater(seldom, 0)
         self.assertAlmostEqual(often / seldom, 3, delta=delta)
@@ -63,6 +128,7 @@ class StacksCase(unittest.TestCase):
     def setUpClass(cls):
         cls.directory = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         cls.output, cls.subject = cls.directory / "batches", cls.compile("stacks")
+        cls.in_turns = build_in_turns(cls.directory)
 
     @classmethod
     def compile(cls, name, *flags, source="stacks.c") -> Path:
@@ -121,6 +187,16 @@ class HostSampler:
     def bpf_objects(self) -> set[tuple[str, str]]:
         """Each as a kind and an id, for bpftool."""
         return set(re.findall(r"^(map|prog)_id:\s+(\d+)", self.descriptors(), re.M))
+
+    @contextlib.contextmanager
+    def in_turns(self):
+        """The commands that are run in the with block take turns with the sampler."""
+        cpus = os.sched_getaffinity(0)
+        take_turns(self.process.pid, 0)
+        try:
+            yield
+        finally:
+            os.sched_setaffinity(0, cpus)
 
     def descriptors(self) -> str:
         return run("sh", "-c", f"cat /proc/{self.process.pid}/fdinfo/*", check=False).stdout

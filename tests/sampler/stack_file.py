@@ -17,6 +17,12 @@ RUNTIMES = {3: "python", 4: "java", 5: "javascript", 6: "jit"}
 Stack = namedtuple("Stack", "frames kernel end samples value")
 
 
+class Named(str):
+    """A frame with only a name, such as [unknown]. It may turn up in any stack, so it answers for a Native's fields."""
+
+    path, address, build_id = "", 0, ""
+
+
 def split_frames(data: bytes):
     """RFC 8878, section 3.1.1, for frames with a checksum and no dictionary."""
     while data:
@@ -37,6 +43,7 @@ class Batch:
         self.service = self.message.get("service", [""])[0]
         self.labels = {label["key"][0]: label["value"][0] for label in self.message.get("labels", [])}
         self.telemetry = {line["name"][0]: line.get("value", [0])[0] for line in self.message.get("telemetry", [])}
+        self.start_ns, self.end_ns = (self.message.get(name, [0])[0] for name in ("start_ns", "end_ns"))
         self.jobs, self.notices = self.message.get("jobs", []), self.message.get("notices", [])
         self.events, self.dropped = {}, {}
         for stacks in self.message.get("stacks", []):
@@ -57,7 +64,7 @@ class Batch:
                 function, file, line = unescape(next(names)).decode().split("\n")
                 yield Source(RUNTIMES[kind], function, file, int(line))
             else:
-                yield next(names) if kind else Native(modules[module][0], addresses[module], modules[module][1])
+                yield Named(next(names)) if kind else Native(modules[module][0], addresses[module], modules[module][1])
 
     @staticmethod
     def read_stacks(event, frames, kinds):
@@ -86,6 +93,10 @@ def stacks_of(batches, event="cpu", service=None) -> list[Stack]:
 
 def total(stacks, field="samples") -> int:
     return sum(getattr(stack, field) for stack in stacks)
+
+
+def length_ns(batches) -> int:
+    return sum(batch.end_ns - batch.start_ns for batch in batches)
 
 
 def build_id(binary) -> str:

@@ -21,16 +21,25 @@ class CommandLine(SamplerCase):
         self.assert_refused(2, "not 'lbr'; see", "--branches", "lbr", "--", "true")
         self.assert_refused(2, "--frequency takes", "-F", 0, "--", "true")
         self.assert_refused(2, "KEY=VALUE", "--label", "zone", "--", "true")
+        self.assert_refused(2, "bytes in all", *(f"--label={n}={'x' * 4000}" for n in range(5)), "--", "true")
         self.assert_refused(2, "--pid PID or -- COMMAND", "--pid", 1, "--", "true")
         self.assert_refused(2, "--pid takes a process id", "--pid", 0)
         self.assert_refused(2, "need a server", "--dormant", "-o", self.output)
         self.assert_refused(2, "neither --pid nor a command", "--cgroup", "/", "--", "true")
 
+    def test_slips_get_the_right_name(self):
+        self.assert_refused(2, "did you mean --frequency", "--freqency=9", "--", "true")
+        self.assert_refused(2, "did you mean --token-file", "--token", "file", "--", "true")
+        self.assert_refused(2, "did you mean 'lookahead'", "--branches", "look-ahead", "--", "true")
+        self.assert_refused(2, "did you mean 'check'", "chek")
+        said = run(SAMPLER, "--version", env={"ANNEAL_SEVER": "there", "ANNEAL_SOURCE": "other", "ANNEAL_TOKEN": "token"}).stderr
+        self.assertEqual(said, "anneal-sampler: warning: the variable ANNEAL_SEVER is ignored; did you mean ANNEAL_SERVER?\n")
+
     def test_things_that_are_not_there(self):
         self.assert_refused(1, "cannot run /nowhere: .*; check", "-o", self.output, "--", "/nowhere")
         self.assert_refused(1, "no process 4194304; give", "-o", self.output, "--pid", 4194304)
         self.assert_refused(1, "'/nowhere' is not a cgroup", "-o", self.output, "--cgroup", "/nowhere")
-        self.assert_refused(1, "knows no event cache-mises", "-o", self.output, "-e", "cache-mises", "--", "true")
+        self.assert_refused(1, "knows no event cache-mises .did you mean 'cache-misses'", "-o", self.output, "-e", "cache-mises", "--", "true")
         self.assert_refused(1, "cannot write /nowhere/file", "-o", "/nowhere/file", "--", "true")
         self.assert_refused(1, "cannot write /dev/full: No space", "-o", "/dev/full", "--", self.subject, "plain")
 
@@ -43,7 +52,7 @@ class CommandLine(SamplerCase):
     def test_the_command_keeps_its_options_streams_and_status(self):
         result = run(SAMPLER, "-o", self.output, "sh", "-c", "cat; exit 7", input="through", check=False)
         self.assertEqual((result.returncode, result.stdout), (7, "through"))
-        self.assert_refused(128 + 15, "samples", "-o", self.output, "--", "sh", "-c", "kill $PPID; exec sleep 9")
+        self.assertIn("samples", self.assert_refused(128 + 15, ".", "-o", self.output, "--", "sh", "-c", "kill $PPID; exec sleep 60"))
 
     def test_service_and_labels(self):
         options = ["--service", "shop", "--label", "zone=a=b"]
@@ -54,7 +63,9 @@ class CommandLine(SamplerCase):
         marker = self.directory / "ran"
         with Server() as server:
             self.assert_refused(1, "token", "--", "touch", marker, env=server.env | {"ANNEAL_TOKEN": "wrong"})
-            said = self.assert_refused(1, "anneal import", "-F", 999, "--", "sh", "-c", f"kill {server.process.pid}; {self.subject} plain 500", env=server.env | {"XDG_STATE_HOME": str(self.directory)})
+            pid = server.process.pid
+            script = f"kill {pid}; {self.subject} plain 50; while grep -q ') [RSD] ' /proc/{pid}/stat; do sleep 0.05; done"
+            said = self.assert_refused(1, "anneal import", "-F", 999, "--", "sh", "-c", script, env=server.env | {"XDG_STATE_HOME": str(self.directory)})
             server.stop()
             self.assert_refused(1, re.escape(server.url), "--", "touch", marker, env=server.env)
             self.assertFalse(marker.exists())

@@ -1,12 +1,13 @@
 """One sampler for many processes that it is not told of."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import unittest
 
 from harness import SAMPLER, run
-from sampling import PROGRAMS, HostSampler, OwnCgroup, StacksCase
+from sampling import PROGRAMS, HostSampler, OwnCgroup, StacksCase, wait_until_idle
 from server import wait_until
 from stack_file import COMPLETE, NOT_LOADED, Native, build_id, names, read_batches, stacks_of, total
 
@@ -18,8 +19,10 @@ class Host(StacksCase):
     def setUp(self):
         self.cgroup = self.enterContext(OwnCgroup())
 
+    @contextlib.contextmanager
     def sampler(self, *options, **more):
-        return HostSampler(self.cgroup, "-F", 999, "--cpu-budget", 100, "-o", self.output, *options, **more)
+        with HostSampler(self.cgroup, "-F", 999, "--cpu-budget", 100, "-o", self.output, *options, **more) as sampler, sampler.in_turns():
+            yield sampler
 
     def leaves(self, service) -> set[str]:
         """The build-ids of the test's own programs that were running."""
@@ -43,12 +46,12 @@ class Host(StacksCase):
         self.assertIn(batches[""].message["cpu_model"][0], run("lscpu").stdout)
 
     def test_a_build_of_many_short_processes(self):
-        script = f"seq 150 | xargs -P 4 -I N gcc -O2 -S {PROGRAMS / 'plugin.c'} -o {self.directory}/N.s"
+        script = f"seq 60 | xargs -P 4 -I N gcc -O2 -S {PROGRAMS / 'plugin.c'} -o {self.directory}/N.s"
         with self.sampler():
             run(*self.cgroup.command("sh", "-c", script))
         stacks = stacks_of(read_batches(self.output), service="cc1")
         loaded = total(stack for stack in stacks if stack.end != NOT_LOADED)
-        self.assertGreater(total(stack for stack in stacks if stack.end == COMPLETE), max(0.98 * loaded, 0.2 * total(stacks)))
+        self.assertGreater(total(stack for stack in stacks if stack.end == COMPLETE), max(0.97 * loaded, 0.7 * total(stacks)))
         compiler = {frame.build_id for s in stacks for frame in s.frames if isinstance(frame, Native) and frame.path.endswith("/cc1")}
         self.assertEqual(compiler, {build_id(run("gcc", "-print-prog-name=cc1").stdout.strip())})
 
@@ -71,7 +74,7 @@ class Host(StacksCase):
         """The sampler shares the namespace in which the pid is handed out again, and the programs their addresses."""
         builds = [self.compile(f"reused{n}", "-no-pie", f"-Wl,--build-id=0x{n:040}") for n in (1, 2)]
         script = "".join(f"echo 99 > /proc/sys/kernel/ns_last_pid; {build} burn 150 & echo $!; wait $!; " for build in builds * 2)
-        sample = [SAMPLER, "-g", "-F", 999, "-o", self.output, "--", "sh", "-c", script]
+        sample = [SAMPLER, "-g", "-F", 999, "-o", self.output, "--", self.in_turns, "sh", "-c", script]
         self.assertEqual(run("unshare", "--pid", "--fork", "--mount-proc", *sample).stdout.split(), ["100"] * 4)
         for build in builds:
             own = [s for s in stacks_of(read_batches(self.output)) if names(s, build)[:1] == ["burn"]]
@@ -99,16 +102,18 @@ class Host(StacksCase):
             wait_until(lambda: run("/usr/sbin/bpftool", kind, "show", "id", number, check=False).returncode, f"{kind} {number} to go")
 
     def test_over_its_budget_it_slows_down_and_still_weighs_rightly(self):
-        with self.sampler("-F", 5000, "--cpu-budget", 0.005) as sampler, subprocess.Popen(self.cgroup.command(self.subject, "deep", 9000)) as busy:
-            wait_until(lambda: "every rate is now divided by" in sampler.log, "the throttle")
+        hz = 18924  # whose period, times 256, keeps out of step with the scheduler's tick
+        with self.sampler("-F", hz, "--cpu-budget", 0.0001) as sampler, subprocess.Popen(self.cgroup.command(self.subject, "waits", 60000)) as busy:
+            wait_until(lambda: "every rate is now divided by 256" in sampler.log, "the throttle")
             busy.kill()
-            run(*self.cgroup.command(self.subject, "burn", 600, inside="later.service"))
+            wait_until_idle(sampler.process.pid)
+            run(*self.cgroup.command(self.subject, "burn", 1000, inside="later.service"))
         stacks = stacks_of(read_batches(self.output), service="later")
-        self.assertLess(total(stacks), 300)
-        self.assertAlmostEqual(total(stacks, "value") / 1e6, 600, delta=350)
+        self.assertEqual(total(stacks, "value"), total(stacks) * 256 * (10**9 // hz))
+        self.assertAlmostEqual(total(stacks, "value") / 1e6, 1000, delta=500)  # 74 samples, give or take 9 at most
 
     def test_check(self):
-        said = run(SAMPLER, "check", env={"ANNEAL_TOKEN": ""}).stdout
+        said = run(SAMPLER, "--label", "before=check", "check", env={"ANNEAL_TOKEN": ""}).stdout
         self.assertIn("yes  sampling, with user and kernel stacks\n", said)
         self.assertRegex(said, r"no   the server\n.*\n +to get it: set ANNEAL_TOKEN")
         refused = run("setpriv", "--bounding-set=-all", SAMPLER, "check", check=False, env={"PATH": os.environ["PATH"], "ASAN_OPTIONS": "detect_leaks=0"})

@@ -1,13 +1,14 @@
 """Debian 12's own kernel, 6.1, in qemu. It also has a real device, whose every read qemu logs."""
 
+import json
 import re
 import unittest
 
 from batch_file import Recording
 from guest import Guest
 from harness import SAMPLER
-from sampling import SamplerCase, StacksCase
-from stack_file import COMPLETE, names, read_batches, stacks_of, total
+from sampling import SamplerCase, StacksCase, symbol
+from stack_file import COMPLETE, build_id, names, read_batches, stacks_of, total
 
 SCRIPT = """
 device=$(dirname $(grep -l 0x11e8 /sys/bus/pci/devices/*/device))
@@ -29,6 +30,33 @@ echo 1 > $cpu; sleep 3; as new in_signal
 echo 0 > $cpu; echo 1 > $cpu; sleep 5; as back waits
 kill $!; wait $!; kill $idle; cat /results/log
 """
+
+# The sampler counts a function's calls, for a server that is a script in the guest.
+WORK_SCRIPT = """
+ip link set lo up
+cat > /server <<'END'
+#!/bin/sh
+while read -r name value && [ ${{#name}} -gt 1 ]; do [ "$name" = Content-Length: ] && length=${{value%?}}; done
+head -c ${{length:-0}} | grep -a readings >> /results/requests
+printf 'HTTP/1.0 200 OK\\r\\n\\r\\n%s' '{reply}'
+END
+chmod +x /server; nc -ll -p 7460 -e /server & sleep 1
+ANNEAL_TOKEN=token {sampler} --branches off -F 1 --interval 2 --spool /tmp/spool -- {worker} serve &
+until [ $(cat /results/requests | grep -c 'cpu_seconds\\|problem') -ge 2 ] || ! kill -0 $!; do sleep 1; done
+kill $!; wait $!
+"""
+
+
+class Work(StacksCase):
+    def test_calls_and_cpu_time(self):
+        guest, worker = Guest(self.directory), self.compile("worker", source="worker.c")
+        meter = {"id": 1, "build_id": build_id(worker), "kind": "function", "address": symbol(worker, "handle"), "max_cost": 0.05}
+        guest.add_programs(SAMPLER, worker)
+        guest.run(WORK_SCRIPT.format(sampler=SAMPLER, worker=worker, reply=json.dumps({"stored": True, "meters": [meter]})))
+        readings = [one for line in (guest.results / "requests").read_text().splitlines() for one in json.loads(line)["readings"]]
+        self.assertEqual([one["problem"] for one in readings if "problem" in one], [])
+        seconds = sum(one["cpu_seconds"] + one["probing_seconds"] for one in readings)
+        self.assertAlmostEqual(1000 * seconds / sum(one["work"] for one in readings), 1, delta=0.15)
 
 
 class WholeHost(StacksCase):

@@ -1,15 +1,16 @@
 """A whole-host sampler does what its server says, within the host's limits, and outlasts the server's absence."""
 
+import contextlib
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import SAMPLER
+from harness import SAMPLER, run
 from mock_server import MockServer
-from sampling import HostSampler, OwnCgroup, StacksCase, other_machine
+from sampling import HostSampler, OwnCgroup, StacksCase, favour, other_machine
 from server import wait_until
-from stack_file import Batch, build_id, stacks_of, total
+from stack_file import Batch, build_id, length_ns, stacks_of, total
 
 
 class Orders(StacksCase):
@@ -17,9 +18,12 @@ class Orders(StacksCase):
         self.cgroup, self.server = self.enterContext(OwnCgroup()), self.enterContext(MockServer())
         self.spool = Path(tempfile.mkdtemp(dir=self.directory))
 
+    @contextlib.contextmanager
     def sampler(self, *options, env=None, **more):
         own = ["--heartbeat", 1, "--cpu-budget", 100, "--spool", self.spool]
-        return HostSampler(self.cgroup, *own, *options, env=self.server.env | (env or {}), **more)
+        with HostSampler(self.cgroup, *own, *options, env=self.server.env | (env or {}), **more) as sampler:
+            favour(sampler.process.pid)
+            yield sampler
 
     def start_service(self, name, mode="waits"):
         process = self.enterContext(subprocess.Popen(self.cgroup.command(self.subject, mode, 60000, inside=f"{name}.service"), stdout=subprocess.DEVNULL))
@@ -30,6 +34,18 @@ class Orders(StacksCase):
 
     def batches(self):
         return [Batch(frame) for frame in self.server.batches]
+
+    def sample_with_appetite(self, appetite, *options, **more):
+        """The subject's batch. The report of a job that selects nothing shows that the reply has been obeyed."""
+        idle = {"id": 1, "seconds": 600, "services": ["none"]}
+        self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": appetite}], "jobs": [idle]}
+        self.server.batches.clear()
+        self.server.heartbeats.clear()
+        with self.sampler(*options, **more) as sampler, sampler.in_turns():
+            self.await_job(1, "running")
+            run(*self.cgroup.command(self.subject, "burn", 600, inside="shop.service"))
+        (batch,) = [batch for batch in self.batches() if batch.service == "shop"]
+        return batch
 
     def test_a_dormant_host_runs_a_job_within_its_limits(self):
         self.start_service("shop")
@@ -48,7 +64,9 @@ class Orders(StacksCase):
         self.assertEqual({(batch.service, 7 in batch.jobs) for batch in batches if batch.events}, {("shop", True)})
         stacks = stacks_of(batches) + stacks_of(batches, "off-cpu")
         self.assertEqual(done["samples"], total(stacks))
-        self.assertAlmostEqual(total(stacks, "value") / 1e9, 1.15, delta=0.3)
+        elapsed = length_ns(batch for batch in batches if batch.events)
+        self.assertTrue(1 <= elapsed / 1e9 < 3, elapsed)
+        self.assertAlmostEqual(total(stacks, "value") / elapsed, 1, delta=0.2)
 
     def test_a_service_that_sleeps_through_jobs_is_timed_once(self):
         for name in ("shop", "other", "unselected"):
@@ -61,8 +79,7 @@ class Orders(StacksCase):
             self.await_job(2, "done")
         for name in ("shop", "other"):
             own = [batch for batch in self.batches() if batch.service == name and batch.jobs]
-            elapsed = sum(batch.message["end_ns"][0] - batch.message["start_ns"][0] for batch in own)
-            self.assertAlmostEqual(total(stacks_of(own, "off-cpu"), "value") / elapsed, 2, delta=0.1)
+            self.assertAlmostEqual(total(stacks_of(own, "off-cpu"), "value") / length_ns(own), 2, delta=0.3)  # it has two threads
         self.assertEqual(stacks_of(self.batches(), "off-cpu", "unselected"), [])
 
     def test_a_job_raises_one_services_rate_until_it_is_cancelled(self):
@@ -80,14 +97,14 @@ class Orders(StacksCase):
 
     def test_a_job_ends_without_the_server_and_its_batches_survive_a_kill(self):
         self.start_service("shop")
-        self.server.reply = {"jobs": [{"id": 1, "seconds": 1}]}
+        self.server.reply, self.server.takes_batches = {"jobs": [{"id": 1, "seconds": 1}]}, False
         with self.sampler("--dormant") as sampler:
             self.await_job(1, "running")
             self.server.is_down = True
             wait_until(lambda: "job 1: done" in sampler.log and not sampler.bpf_objects(), "the job to end")
             sampler.process.kill()
         kept = [path.read_bytes() for path in sorted(self.spool.iterdir())]
-        self.server.reply = {}
+        self.server.reply, self.server.takes_batches = {}, True
         with self.sampler("--dormant") as sampler:
             wait_until(lambda: "no heartbeat" in sampler.log, "a failed heartbeat")
             self.server.is_down = False
@@ -96,25 +113,17 @@ class Orders(StacksCase):
         self.assertTrue(stacks_of(self.batches(), service="shop"))
 
     def test_appetite_changes_how_many_samples_are_traced(self):
-        self.start_service("shop", "burn")
-        for appetite, least, most in ((4, 0.6, 1), (0.125, 0.02, 0.1)):
-            self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": appetite}]}
-            self.server.batches.clear()
-            self.server.heartbeats.clear()
-            with self.subTest(appetite), self.sampler("-F", 2000, "--branches", "lookahead"):
-                wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
-            (own,) = [one for batch in self.batches() for one in batch.message.get("binaries", []) if one["path"] == [str(self.subject)]]
-            self.assertTrue(least <= own["traced"][0] / own["samples"][0] <= most, (own["traced"], own["samples"]))
+        for appetite, share, delta in ((4, 1, 0.1), (0.125, 1 / 32, 0.015)):
+            with self.subTest(appetite):
+                batch = self.sample_with_appetite(appetite, "-F", 2000, "--branches", "lookahead")
+                (own,) = [one for one in batch.message["binaries"] if one["path"] == [str(self.subject)]]
+                self.assertAlmostEqual(own["traced"][0] / own["samples"][0], share, delta=delta)
 
     def test_hunger_raises_the_rate_of_hardware_records_within_the_limit(self):
-        self.start_service("shop", "burn")
-        self.server.reply = {"branches": [{"build_id": build_id(self.subject), "appetite": 4}]}
-        with self.sampler("-F", 400, "--max-frequency", 999, env=other_machine(self.directory, "branches")):
-            wait_until(lambda: len(self.server.heartbeats) > 1, "two heartbeats")
-        last = [batch for batch in self.batches() if batch.service == "shop"][-1]
-        self.assertAlmostEqual(last.message["samples_taken"][0] / total(last.events["cpu"]), 2, delta=0.4)
-        sampled_ns = sum(binary.get("cpu_ns", [0])[0] for binary in last.message["binaries"])
-        self.assertAlmostEqual(sampled_ns / total(last.events["cpu"], "value"), 1, delta=0.25)
+        batch = self.sample_with_appetite(4, "-F", 1987, "--max-frequency", 4999, env=other_machine(self.directory, "branches"))
+        self.assertAlmostEqual(batch.message["samples_taken"][0] / total(batch.events["cpu"]), 2, delta=0.4)
+        sampled_ns = sum(binary.get("cpu_ns", [0])[0] for binary in batch.message["binaries"])
+        self.assertAlmostEqual(sampled_ns / total(batch.events["cpu"], "value"), 1, delta=0.25)
 
     def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(self):
         self.start_service("shop")
@@ -143,7 +152,7 @@ class Orders(StacksCase):
         for options, expected in (([], []), (["--upload-binaries"], [(f"/v1/host-binaries/{build_id(self.subject)}", self.subject.read_bytes())])):
             self.server.heartbeats.clear()
             with self.sampler(*options):
-                wait_until(lambda: len(self.server.heartbeats) > 2, "three heartbeats")
+                wait_until(lambda: len(self.server.uploads) >= len(expected) and len(self.server.heartbeats) > 2, "three heartbeats")
             self.assertEqual(self.server.uploads, expected)
             self.assertEqual(any("binaries" in beat for beat in self.server.heartbeats), bool(options))
 

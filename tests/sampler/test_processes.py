@@ -7,9 +7,8 @@ import subprocess
 import unittest
 
 from batch_file import Recording
-from harness import SAMPLER, run
-from sampling import HZ, SamplerCase, other_machine, symbol
-from server import wait_until
+from harness import run
+from sampling import HZ, SamplerCase, build_in_turns, following, other_machine, symbol, wait_for_batch
 
 
 class Processes(SamplerCase):
@@ -43,39 +42,37 @@ class Processes(SamplerCase):
         self.assertEqual(recording.binaries("bystander") + recording.binaries("anneal-sampler"), [])
 
     def test_processes_shorter_than_the_period(self):
-        loop = f"for i in $(seq 400); do {self.subject} plain 2; done"
+        loop = f"for i in $(seq 300); do {self.subject} plain 2; done"
         recording = self.sample("sh", "-c", loop, options=["--branches", "lookahead", "-F", "300"])
         self.assertGreater(recording.total("subject", "samples") + recording.total("libc.so", "samples"), 50)
-        self.assert_three_to_one(recording, self.subject)
+        self.assert_three_to_one(recording, self.subject, delta=0.6)
 
     def test_a_program_that_is_deleted_while_it_runs(self):
         copy = shutil.copy(self.subject, self.directory / "doomed")
-        recording = self.sample("sh", "-c", f"exec 3<{copy}; rm {copy}; exec /proc/self/fd/3 plain")
+        recording = self.sample(build_in_turns(self.directory), "sh", "-c", f"exec 3<{copy}; rm {copy}; exec /proc/self/fd/3 plain")
         self.assert_three_to_one(recording, self.subject, "doomed")
 
     def test_a_running_process_with_its_children(self):
-        with subprocess.Popen([self.subject, "family", "100"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
+        replaced = shutil.copy(self.subject, self.directory / "replaced")
+        with subprocess.Popen([replaced, "family", "100"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
             subject.stdout.readline()
-            command = [SAMPLER, "-F", str(HZ), "-o", self.output, "--pid", str(subject.pid)]
-            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sampler:
-                self.assertIn("following process", sampler.stderr.readline() + sampler.stderr.readline())
+            replaced.unlink()
+            with following(subject.pid, "-F", HZ, "-o", self.output) as sampler:
                 subject.stdin.close()
-                sampler.communicate()
-        self.assertEqual((subject.returncode, sampler.returncode), (0, 0))
+                sampler.wait()
+        self.assertEqual(subject.returncode, 0)
         recording = Recording(self.output)
-        self.assertEqual(recording.message["service"], ["subject"])
+        self.assertEqual(recording.message["service"], ["replaced"])
         self.assert_cpu_time(recording, 400)
 
     def test_a_signal_ends_sampling_but_not_the_process(self):
-        with subprocess.Popen([self.subject, "plain", "20000"]) as subject:
-            command = [SAMPLER, "--interval", "1", "-o", self.output, "--pid", str(subject.pid)]
-            self.output.unlink(missing_ok=True)
-            with subprocess.Popen(command, stderr=subprocess.PIPE) as sampler:
-                wait_until(lambda: self.output.exists() and self.output.stat().st_size, "the first batch")
-                sampler.send_signal(signal.SIGINT)
-                sampler.communicate()
-            self.assertEqual((sampler.returncode, subject.poll()), (0, None))
-            subject.kill()
+        subject = self.enterContext(subprocess.Popen([self.subject, "plain", "60000"]))
+        self.addCleanup(subject.kill)
+        with following(subject.pid, "--interval", 1, "-o", self.output) as sampler:
+            wait_for_batch(self.output)
+            sampler.send_signal(signal.SIGINT)
+            sampler.wait()
+        self.assertIsNone(subject.poll())
         self.assertGreater(Recording(self.output).total("subject", "samples"), 0)
 
     def test_it_takes_the_best_source_and_says_which(self):

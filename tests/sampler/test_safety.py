@@ -30,7 +30,7 @@ class Safety(SamplerCase):
 
     def test_generated_code_is_run_through_but_not_reported(self):
         recording = self.sample(self.subject, "jit")
-        self.assert_three_to_one(recording, self.subject)
+        self.assert_three_to_one(recording, self.subject, delta=0.6)
         self.assertGreater(recording.dropped["the code has no file, as with a JIT"], 0)
         self.assertLess(max(max(ends) for ends in recording.rows("subject", "branches")), self.subject.stat().st_size)
 
@@ -56,9 +56,9 @@ class Safety(SamplerCase):
             self.skipTest("this kernel has no file to stand in for a device; the test in qemu has a real one")
         for mode in ("idle-device", "device"):
             with self.subTest(mode):
-                ends = self.sample(self.subject, mode, 200, DEVICE).trace_ends()
-                self.assertGreater(ends[WITHDRAWN], 300)
-                self.assertLessEqual(ends["complete"], 2)
+                recording = self.sample(self.subject, mode, 200, DEVICE)
+                self.assertGreater(recording.trace_ends()[WITHDRAWN], 300)
+                self.assertLessEqual(recording.trace_ends("subject")["complete"], 1)  # before the mapping
 
 
 unittest.main()

@@ -5,14 +5,13 @@ import re
 import signal
 import struct
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from harness import SAMPLER, run
-from sampling import DEBIAN_PROGRAMS, PROGRAMS, StacksCase
+from sampling import DEBIAN_PROGRAMS, PROGRAMS, StacksCase, following, let_run, take_turns, wait_for_batch
 from server import wait_until
-from stack_file import COMPLETE, NOT_LOADED, TOO_DEEP, build_id, names, read_batches, stacks_of, total
+from stack_file import COMPLETE, NOT_LOADED, TOO_DEEP, build_id, length_ns, names, read_batches, stacks_of, total
 
 LLD = ["-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"]
 
@@ -32,7 +31,7 @@ def first_address(path: str) -> int:
 
 class Stacks(StacksCase):
     def sample(self, *command, options=("--stacks",), event="cpu", hz=2000):
-        self.result = run(SAMPLER, "-F", hz, "-o", self.output, *options, "--", *command)
+        self.result = run(SAMPLER, "-F", hz, "-o", self.output, *options, "--", self.in_turns, *command, env=os.environ | {"GOMAXPROCS": "2"})
         self.batches = read_batches(self.output)
         return stacks_of(self.batches, event)
 
@@ -57,7 +56,9 @@ class Stacks(StacksCase):
             "moved": ["burn", *below_main],
         }.items():
             with self.subTest(mode):
-                self.assert_mostly(self.assert_complete(self.sample(self.subject, mode, 150)), self.subject, expected)
+                stacks = [s for s in self.assert_complete(self.sample(self.subject, mode, 150)) if "burn" in names(s, self.subject)]
+                self.assertGreater(total(stacks), 100)
+                self.assert_mostly(stacks, self.subject, expected, 0.99)
 
     def test_the_vdso(self):
         stacks = self.assert_complete(self.sample(self.subject, "in_vdso", 150))
@@ -97,36 +98,34 @@ class Stacks(StacksCase):
     def test_debians_programs_agree_with_elfutils(self):
         """A stopped process leaves its CPU with the registers that elfutils then reads."""
         for command in DEBIAN_PROGRAMS:
-            with self.subTest(command[0]), subprocess.Popen(command) as subject:
+            with self.subTest(command[0]):
+                subject = self.enterContext(subprocess.Popen(command))
                 self.addCleanup(subject.kill)
-                words = [SAMPLER, "--off-cpu", "--runtimes", "none", "-F", "2000", "-o", self.output, "--pid", str(subject.pid)]
-                with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sampler:
-                    next(line for line in sampler.stderr if "following" in line)
-                    time.sleep(1)
-                    expected = []
+                expected = []
+                with following(subject.pid, "--off-cpu", "--runtimes", "none", "-F", 2000, "-o", self.output) as sampler:
+                    take_turns(sampler.pid, subject.pid)
+                    let_run(subject.pid, 0.3)
                     for _ in range(15):
-                        time.sleep(0.005)
+                        let_run(subject.pid, 0.001)
                         subject.send_signal(signal.SIGSTOP)
                         wait_until(lambda: ") T " in Path(f"/proc/{subject.pid}/stat").read_text(), "the stop")
                         expected.append(independent_stack(subject.pid))
                         subject.send_signal(signal.SIGCONT)
-                    subject.kill()
-                    sampler.communicate()
+                subject.kill()
                 batches = read_batches(self.output)
                 self.assert_complete(stacks_of(batches))
                 place = lambda frame: (frame.build_id, frame.address - (0 if frame.path == "[vdso]" else first_address(frame.path)))
                 ours = {tuple(map(place, stack.frames)) for stack in stacks_of(batches, "off-cpu")}
                 self.assertGreater(min(map(len, expected)), 4)
-                # On a busy machine, some stops come before a table has loaded.
-                early = total([stack for stack in stacks_of(batches, "off-cpu") if stack.end == NOT_LOADED and "signal" in str(stack.kernel)])
-                self.assertLessEqual(sum(stack not in ours for stack in expected), min(1 + early, 10))
+                # One stop may be the first sight of a library, whose table is not loaded.
+                self.assertLessEqual(sum(stack not in ours for stack in expected), 1)
 
     def test_libraries_that_take_each_others_place(self):
         first, second = (self.compile(f"plugin{n}.so", "-shared", "-fPIC", f"-Wl,--build-id=0x{n:040}", source="plugin.c") for n in (1, 2))
         stacks = self.assert_complete(self.sample(self.subject, "plugins", 300, first, second))
         callers = {build_id(library): set() for library in (first, second)}
         for stack in stacks:
-            if stack.frames and stack.frames[0].build_id in callers and stack.frames[1].path == str(self.subject):
+            if names(stack, first) + names(stack, second) == ["plugin_run"] and stack.frames[0].build_id in callers:
                 callers[stack.frames[0].build_id].add(stack.frames[1].address)
         self.assertEqual([len(places) for places in callers.values()], [1, 1])
         self.assertNotEqual(*callers.values())
@@ -141,24 +140,18 @@ class Stacks(StacksCase):
                 self.assert_mostly(stacks, self.subject, ["moved_library", "outer", "main", "_start"])
 
     def test_threads_that_sleep_throughout(self):
-        with subprocess.Popen([self.subject, "asleep", "1"], stdout=subprocess.PIPE) as subject:
-            self.addCleanup(subject.kill)
-            subject.stdout.readline(), subject.stdout.readline()
-            wait_until(lambda: all(") S " in path.read_text() for path in Path(f"/proc/{subject.pid}/task").glob("*/stat")), "sleep")
-            words = [SAMPLER, "--off-cpu", "--interval", "1", "-o", self.output, "--pid", str(subject.pid)]
-            self.output.unlink(missing_ok=True)
-            with subprocess.Popen(words, stderr=subprocess.PIPE) as sampler:
-                wait_until(lambda: self.output.exists() and self.output.stat().st_size, "the first window")
-                sampler.terminate()
-                sampler.communicate()
-            subject.kill()
+        subject = self.enterContext(subprocess.Popen([self.subject, "asleep", "1"], stdout=subprocess.PIPE))
+        self.addCleanup(subject.kill)
+        subject.stdout.readline(), subject.stdout.readline()
+        wait_until(lambda: all(") S " in path.read_text() for path in Path(f"/proc/{subject.pid}/task").glob("*/stat")), "sleep")
+        with following(subject.pid, "--off-cpu", "--interval", 1, "-o", self.output):
+            wait_for_batch(self.output)
         batches = read_batches(self.output)
-        elapsed = batches[-1].message["end_ns"][0] - batches[0].message["start_ns"][0]
         waiting = stacks_of(batches, "off-cpu")
         self.assertEqual({stack.end for stack in waiting}, {COMPLETE})
         self.assertTrue(all("pause" in " ".join(stack.kernel) for stack in waiting))
         for expected in (["asleep", "outer", "main", "_start"], ["asleep", *["deep_asleep"] * 21]):
-            self.assertAlmostEqual(total((s for s in waiting if names(s, self.subject) == expected), "value") / elapsed, 1, delta=0.05)
+            self.assertAlmostEqual(total((s for s in waiting if names(s, self.subject) == expected), "value") / length_ns(batches), 1, delta=0.15)
 
     def test_very_many_mappings(self):
         stacks = self.assert_complete(self.sample(self.subject, "mappings", 150))
@@ -167,19 +160,21 @@ class Stacks(StacksCase):
     def test_time_on_and_off_the_cpu_adds_up(self):
         running = self.sample(self.subject, "waits", 400, options=["--off-cpu", "--interval", 1], hz=999)
         waiting = stacks_of(self.batches, "off-cpu")
-        elapsed = float(self.result.stdout)
-        self.assertAlmostEqual(total(running + waiting, "value") / 1e9, elapsed, delta=0.05 * elapsed)
+        # The subject times its main(), and the windows take in its start and end too.
+        self.assertGreater(total(running + waiting, "value") / 1e9 / float(self.result.stdout), 0.93)
+        self.assertLess(total(running + waiting, "value") / length_ns(self.batches), 1.07)
         asleep = [stack for stack in self.assert_complete(waiting) if "do_nanosleep" in stack.kernel]
         self.assertEqual({(stack.kernel[0], names(stack, self.subject)[0]) for stack in asleep}, {("__schedule", "waits")})
 
     def test_a_wait_longer_than_a_window_is_shared_among_them(self):
         self.sample("sleep", 1.7, options=["--off-cpu", "--interval", 1])
-        parts = [total(batch.events["off-cpu"], "value") / 1e9 for batch in self.batches]
-        self.assertGreater(min(parts), 0.2)
-        self.assertAlmostEqual(sum(parts), 1.7, delta=0.2)
+        parts = [total(stacks_of([batch], "off-cpu"), "value") / 1e9 for batch in self.batches]
+        self.assertGreater(sum(parts), 1.69)
+        self.assertGreater(len(parts), 1)
+        self.assertLess(max(part - length_ns([batch]) / 1e9 for part, batch in zip(parts, self.batches)), 0.2)
 
     def test_a_counter(self):
-        stacks = self.sample(self.subject, "faults", 1, options=["--event", "page-faults"], event="page-faults")
+        stacks = self.sample(self.subject, "faults", 1, options=["--event", "page-faults"], event="page-faults", hz=10000)
         in_faults = [stack for stack in stacks if names(stack, self.subject)[:1] == ["faults"]]
         self.assertAlmostEqual(total(in_faults, "value"), 50000, delta=7500)
         self.assertEqual(stacks_of(self.batches, "cpu"), [])

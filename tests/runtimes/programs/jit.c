@@ -1,5 +1,6 @@
-/* jit map|dump|silent: generates functions that each call the native function of the same name, and lists them as
- * asked. "second" takes the place of "first" and then moves, and "third" takes its old place. */
+/* jit map|dump|silent|late: generates functions that each call the native function of the same name, and lists them as
+ * asked. "second" takes the place of "first" and then moves, and "third" takes its old place. "late" makes
+ * its map only once generated code has run. */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -54,16 +55,13 @@ __attribute__((noinline)) void run(char *place, const char *moved_from, const ch
     fflush(NULL);
     for (clock_t end = clock() + CLOCKS_PER_SEC / 8; clock() < end;)
         ((void (*)(void (*)(void)))place)(callee);
-    /* A perf map has no times, so the sampler must get to read it between two changes to one place. */
-    if (map)
-        usleep(1100000);
 }
 
 int main(int count, char **words)
 {
     char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     if (count > 1 && strcmp(words[1], "map") == 0) {
-        snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
         map = fopen(path, "w");
     } else if (count > 1 && strcmp(words[1], "dump") == 0) {
         snprintf(path, sizeof path, "/tmp/jit-%d.dump", getpid());
@@ -75,9 +73,18 @@ int main(int count, char **words)
     char *memory =
         mmap((void *)0x70000000, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     run(memory + 128, NULL, "warm_up", warm_up);
+    if (count > 1 && strcmp(words[1], "late") == 0) {
+        map = fopen(path, "w");
+        for (int i = 0; i < 5; i++)
+            run(memory, NULL, "first", first);
+        return 0;
+    }
     run(memory, NULL, "first", first);
     if (!map && !dump)
         return 0;
+    /* A perf map has no times, so the sampler must get to read it between two changes to one place. */
+    if (map)
+        usleep(1300000);
     run(memory, NULL, "second", second);
     if (dump) {
         run(memory + 64, memory, "second", second_moved);

@@ -72,7 +72,7 @@ static KEEP PyObject *in_subinterpreter(PyObject *module, PyObject *source)
 
 /* Like a JIT's code, it has neither an unwind rule nor a frame pointer. */
 void trackless(void);
-__asm__(".text\n.hidden trackless\ntrackless: push %rbp; mov $1000000, %ebp\n1: dec %ebp; jnz 1b; pop %rbp; ret");
+__asm__(".text\n.hidden trackless\ntrackless: push %rbp; mov $5000000, %ebp\n1: dec %ebp; jnz 1b; pop %rbp; ret");
 
 static PyObject *lose_track(PyObject *module, PyObject *ignored)
 {

@@ -1,7 +1,6 @@
 // subject.js paths|worker|churn MILLISECONDS: spends that much CPU time in leaf() by several paths, and then prints V8's own
 // stack trace of each; or in functions that are made, moved and collected.
 'use strict';
-const { readFileSync } = require('fs');
 const { Worker, isMainThread } = require('worker_threads');
 
 const traces = [];
@@ -72,14 +71,5 @@ function churn(until) {
   }
 }
 
-// The parent is the sampler, which takes a while over the table of so large a program.
-function awaitSampler() {
-  for (let calm = 0, last = 0; calm < 10; last = spent()) {
-    while (spent() < last + 5);
-    calm = readFileSync(`/proc/${process.ppid}/stat`, 'latin1').includes(') S ') ? calm + 1 : 0;
-  }
-}
-
-if (isMainThread) awaitSampler();
 if (process.argv[2] === 'worker' && isMainThread) new Worker(__filename, { argv: ['paths', process.argv[3]] });
 else ({ paths, churn })[process.argv[2]](spent() + Number(process.argv[3]));

@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"syscall"
 	"time"
 )
 
@@ -24,12 +25,18 @@ func leaf(n int) (sum int) {
 	return
 }
 
+func used() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 //go:noinline
 func work(done chan int) {
 	sum := 0
-	for start := time.Now(); time.Since(start) < 500*time.Millisecond; {
+	for used() < 500*time.Millisecond {
 		grow(12)
-		sum += leaf(200000)
+		sum += leaf(200000) + time.Now().Second()
 	}
 	done <- sum
 }

@@ -23,11 +23,15 @@ static long milliseconds = 200;
 static const char *path;
 static _Thread_local volatile long often_calls, seldom_calls;
 
+/* A thread's time counts from its first call, so that a slow start takes none of it. */
 static bool has_time_left(void)
 {
+    static _Thread_local long end_us;
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * 1000 + used.tv_nsec / 1000000 < milliseconds;
+    long now_us = used.tv_sec * 1000000 + used.tv_nsec / 1000;
+    end_us = end_us ? end_us : now_us + milliseconds * 1000;
+    return now_us < end_us;
 }
 
 SEPARATE static void often(void)
@@ -179,7 +183,6 @@ static bool device(void)
         if (mmap(NULL, PAGE, i % 2 ? PROT_READ : PROT_NONE, PRIVATE, -1, 0) == MAP_FAILED)
             return false;
     }
-    milliseconds += clock() / (CLOCKS_PER_SEC / 1000);
     long reads = 0;
     for (; reads % 256 || has_time_left(); reads++) {
         for (volatile int spin = 0; spin < 8; spin++) {
