@@ -209,6 +209,6 @@ BlobStore *blob_bucket_open(const char *url, GError **error)
     if (!client)
         return NULL;
     Bucket *bucket = g_new(Bucket, 1);
-    *bucket = (Bucket){{put, put_file, get, has, download, walk, remove_key, tidy, bucket_free}, client};
+    *bucket = (Bucket){{put, put_file, get, has, download, walk, remove_key, tidy, bucket_free, NULL}, client};
     return &bucket->store;
 }

@@ -69,6 +69,13 @@ static bool put(BlobStore *store, const char *key, GBytes *bytes, BlobSafety saf
     return stored;
 }
 
+static bool sync_all(BlobStore *store, GError **error)
+{
+    const char *path = ((const Directory *)store)->path;
+    g_auto(FileDescriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && syncfs(fd) == 0) || files_fail(error, "write", path);
+}
+
 static GBytes *get(BlobStore *store, const char *key, GError **error)
 {
     g_autofree char *path = path_of(store, key);
@@ -151,7 +158,8 @@ BlobStore *blob_directory_open(const char *path, GError **error)
     if (!make_folder(scratch, error))
         return NULL;
     Directory *directory = g_new0(Directory, 1);
-    directory->store = (BlobStore){put, put_file, get, NULL, download, walk, remove_key, tidy, directory_free};
+    directory->store =
+        (BlobStore){put, put_file, get, NULL, download, walk, remove_key, tidy, directory_free, sync_all};
     directory->path = g_strdup(path);
     return &directory->store;
 }

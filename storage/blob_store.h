@@ -22,6 +22,8 @@ struct BlobStore {
     bool (*remove)(BlobStore *store, const char *key, GError **error);
     bool (*tidy)(BlobStore *store, GError **error);
     void (*free)(BlobStore *store);
+    /* NULL for a bucket, where every put is durable. */
+    bool (*sync)(BlobStore *store, GError **error);
 };
 
 BlobStore *blob_directory_open(const char *path, GError **error);

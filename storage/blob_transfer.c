@@ -32,16 +32,13 @@ static bool leave_out(Transfer *transfer, const char *key)
     return true;
 }
 
-static bool copy_blob(Transfer *transfer, const char *key, GError **error)
+/* path is this thread's place for a blob on its way. */
+static bool copy_blob(Transfer *transfer, const char *key, const char *path, GError **error)
 {
     if (blobs_has(transfer->to, key)) {
         add_to(transfer, &transfer->totals->present, 1);
         return true;
     }
-    g_auto(Scratch) scratch = blobs_new_scratch(transfer->to, error);
-    if (!scratch)
-        return false;
-    g_autofree char *path = g_build_filename(scratch, "blob", NULL);
     g_autoptr(GError) cause = NULL;
     if (!blobs_get_file(transfer->from, key, path, &cause)) {
         if (g_error_matches(cause, ANNEAL_ERROR, ANNEAL_ERROR_NOT_FOUND))
@@ -53,7 +50,7 @@ static bool copy_blob(Transfer *transfer, const char *key, GError **error)
     stat(path, &status);
     add_to(transfer, &transfer->totals->copied, 1);
     add_to(transfer, &transfer->totals->bytes, status.st_size);
-    return blobs_put_file(transfer->to, key, path, BLOB_DURABLE, error);
+    return blobs_put_file(transfer->to, key, path, BLOB_DERIVED, error);
 }
 
 static bool note_key(const BlobInfo *blob, void *keys, GError **error G_GNUC_UNUSED)
@@ -62,13 +59,13 @@ static bool note_key(const BlobInfo *blob, void *keys, GError **error G_GNUC_UNU
     return true;
 }
 
-static bool copy_folder(Transfer *transfer, const char *folder, GError **error)
+static bool copy_folder(Transfer *transfer, const char *folder, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     if (!blobs_walk(transfer->from, folder, note_key, keys, error))
         return false;
     for (guint i = 0; i < keys->len; i++)
-        if (!copy_blob(transfer, keys->pdata[i], error))
+        if (!copy_blob(transfer, keys->pdata[i], path, error))
             return false;
     return keys->len || leave_out(transfer, folder);
 }
@@ -88,8 +85,10 @@ static void *copy_some(void *data)
 {
     Transfer *transfer = data;
     g_autoptr(GError) error = NULL;
+    g_auto(Scratch) scratch = blobs_new_scratch(transfer->to, &error);
+    g_autofree char *path = scratch ? g_build_filename(scratch, "blob", NULL) : NULL;
     for (const char *key; !error && (key = next_key(transfer));)
-        (garbage_is_folder(key) ? copy_folder : copy_blob)(transfer, key, &error);
+        (garbage_is_folder(key) ? copy_folder : copy_blob)(transfer, key, path, &error);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&transfer->lock);
     if (!transfer->failure)
         transfer->failure = g_steal_pointer(&error);
@@ -106,5 +105,6 @@ bool blob_transfer(Blobs *from, Blobs *to, char **keys, TransferTotals *totals, 
         g_thread_join(threads[i]);
     if (transfer.failure)
         g_propagate_error(error, transfer.failure);
-    return !transfer.failure;
+    /* One sync for all is many times quicker. A copy that a crash damages first fails blobs_has, and is made again. */
+    return !transfer.failure && blobs_sync(to, error);
 }

@@ -88,6 +88,11 @@ bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety 
     return blob_seal_file(path, error) && blobs->store->put_file(blobs->store, key, path, safety, error);
 }
 
+bool blobs_sync(Blobs *blobs, GError **error)
+{
+    return !blobs->store->sync || blobs->store->sync(blobs->store, error);
+}
+
 /* Reading */
 
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error)

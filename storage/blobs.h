@@ -36,6 +36,8 @@ char *blobs_new_key(const char *folder);
 bool blobs_put(Blobs *blobs, const char *key, GBytes *bytes, BlobSafety safety, GError **error);
 /* Uses up a file that lies in a scratch directory. */
 bool blobs_put_file(Blobs *blobs, const char *key, const char *path, BlobSafety safety, GError **error);
+/* Makes all that has been put durable. */
+bool blobs_sync(Blobs *blobs, GError **error);
 
 GBytes *blobs_get(Blobs *blobs, const char *key, GError **error);
 /* Writes a copy to path, in a scratch directory. */
