@@ -97,28 +97,57 @@ static void advise_on_draft(json_t *advice, const Draft *draft, bool has_usable_
     }
 }
 
-/* What a pull gets now, and how it compares with the draft and the newest build. */
-static bool add_served(Service *service, const Name *name, const Build *newest, const Draft *draft, json_t *report,
-                       GError **error)
+/* What a pull gets now, and how well that fits the newest build. */
+typedef struct {
+    Service *service;
+    const Name *name;
+    const Build *newest;
+    json_t *report; /* NULL, like model, if there is no version */
+    Profile *model;
+    GError *failure;
+} Served;
+
+static void served_clear(Served *served)
 {
+    json_decref(served->report);
+    profile_free(served->model);
+    g_clear_error(&served->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Served, served_clear)
+
+static void *find_served(void *data)
+{
+    Served *served = data;
+    Service *service = served->service;
+    GError **error = &served->failure;
     g_autoptr(Line) line = NULL;
     g_autoptr(HeldIndex) held = NULL;
     Version version;
-    if (!lines_find(service->db, name, newest->flavor, "{}", &line, error))
-        return false;
-    if (!line || !line->latest)
-        return true;
+    if (!served->newest || !lines_find(service->db, served->name, served->newest->flavor, "{}", &line, error) ||
+        !line || !line->latest)
+        return NULL;
     if (!versions_get(service->db, line->pinned ? line->pinned : line->latest, &version, error) ||
-        !debug_store_open(service, newest->build_id, name->owner, &held, error))
+        !debug_store_open(service, served->newest->build_id, served->name->owner, &held, error))
+        return NULL;
+    served->model = publish_read_model(service, &version, error);
+    if (served->model)
+        served->report = json_pack("{s:s, s:I, s:I, s:b, s:f}", "version", version.digest, "age_seconds",
+                                   (json_int_t)version.age_s, "samples", (json_int_t)version.samples, "is_pinned",
+                                   line->pinned != 0, "match", held ? profile_match(served->model, held->index) : 0.0);
+    return NULL;
+}
+
+static bool add_served(Served *served, const Draft *draft, json_t *report, GError **error)
+{
+    if (served->failure) {
+        g_propagate_error(error, g_steal_pointer(&served->failure));
         return false;
-    g_autoptr(Profile) model = publish_read_model(service, &version, error);
-    if (!model)
-        return false;
-    json_object_set_new(report, "served",
-                        json_pack("{s:s, s:I, s:I, s:b, s:f, s:o}", "version", version.digest, "age_seconds",
-                                  (json_int_t)version.age_s, "samples", (json_int_t)version.samples, "is_pinned",
-                                  line->pinned != 0, "match", held ? profile_match(model, held->index) : 0.0, "drift",
-                                  draft->profile ? json_real(profile_drift(model, draft->profile)) : json_null()));
+    }
+    if (served->report) {
+        json_object_set_new(served->report, "drift",
+                            draft->profile ? json_real(profile_drift(served->model, draft->profile)) : json_null());
+        json_object_set(report, "served", served->report);
+    }
     return true;
 }
 
@@ -132,7 +161,11 @@ static bool add_profile(Service *service, const Name *name, json_t *report, GErr
     for (guint i = builds->len; i-- > 0;)
         usable = g_array_index(builds, Build, i).flavor ? &g_array_index(builds, Build, i) : usable;
     const char *flavor = usable ? usable->flavor : NULL;
+    /* It takes about as long as the draft. */
+    g_auto(Served) served = {.service = service, .name = name, .newest = usable};
+    GThread *finder = g_thread_new("served", find_served, &served);
     g_autoptr(Draft) draft = draft_make(service, name, flavor, everything, builds, error);
+    g_thread_join(finder);
     if (!draft)
         return false;
     json_object_set_new(report, "profile", describe_draft(draft, flavor));
@@ -146,7 +179,7 @@ static bool add_profile(Service *service, const Name *name, json_t *report, GErr
         json_array_extend(advice, json_object_get(newest, "advice"));
     }
     advise_on_draft(advice, draft, usable);
-    return !usable || add_served(service, name, usable, draft, report, error);
+    return add_served(&served, draft, report, error);
 }
 
 json_t *status_of_name(Service *service, const Name *name, GError **error)
