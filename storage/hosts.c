@@ -28,7 +28,9 @@ json_t *hosts_list(Db *db, const char *host, GError **error)
         "  'jobs', ARRAY(SELECT order_id FROM order_hosts WHERE sampler = s.id AND state IN ('starting', 'running')"
         "                ORDER BY 1),"
         "  'telemetry', coalesce((SELECT readings || jsonb_build_object('at', " SQL_UNIX("taken_at") ")"
-        "                         FROM host_readings WHERE host = s.host ORDER BY taken_at DESC LIMIT 1), '{}'))"
+        /* With "=", the planner may walk all readings by time, for each host that has none. */
+        "                         FROM host_readings WHERE host BETWEEN s.host AND s.host"
+        "                         ORDER BY host DESC, taken_at DESC LIMIT 1), '{}'))"
         "  ORDER BY host, first_at), '[]')"
         " FROM samplers s WHERE (host = $1) IS NOT false"
         " AND (silent_at > now() OR NOT EXISTS (SELECT FROM samplers WHERE host = s.host AND last_at > s.last_at))",
