@@ -48,8 +48,29 @@ bool runs_add(Runs *runs, Run run, GError **error)
     return true;
 }
 
+/* As after `hyperfine './old -n' './new -n'`. Reported whole for both builds, they would seem to be equally fast. */
+static bool compares_programs(const json_t *results)
+{
+    const char *arguments = NULL;
+    JSON_FOR_EACH (result, results) {
+        const char *command = json_text(result, "command");
+        const char *own = command ? strchrnul(command, ' ') : NULL;
+        if (!own || !memchr(command, '/', (size_t)(own - command)) || (arguments && strcmp(own, arguments) != 0))
+            return false;
+        arguments = own;
+    }
+    return json_array_size(results) > 1 && g_strcmp0(json_text(json_array_get(results, 0), "command"),
+                                                     json_text(json_array_get(results, 1), "command")) != 0;
+}
+
 static bool read_hyperfine(const json_t *results, Runs *runs, GError **error)
 {
+    if (!runs->options->only && compares_programs(results))
+        return error_fail(
+            error, ANNEAL_ERROR_INVALID,
+            "pick one build's command with --only; if they are benchmarks of one build, name them with hyperfine -n",
+            "the file seems to time several builds, such as '%.100s'",
+            json_text(json_array_get(results, 0), "command"));
     JSON_FOR_EACH (result, results) {
         const char *command = json_text(result, "command");
         const json_t *times = json_object_get(result, "times"), *statuses = json_object_get(result, "exit_codes");

@@ -140,6 +140,8 @@ static char *advise(const json_t *choices, const char *event, const json_t *sele
                                event);
     if (!last_hour && service && spelling_nearest(service, services))
         return g_strdup_printf("did you mean '%s'?", spelling_nearest(service, services));
+    if (service && services[0] && !g_strv_contains(services, service) && !last_hour)
+        return g_strdup_printf("there are stacks of other services, such as '%s'", services[0]);
     if (last_hour && (last_hour + 1) * SECONDS_PER_HOUR <= json_int(selection, "since")) {
         g_autofree char *start = selection_format_time(last_hour * SECONDS_PER_HOUR);
         return g_strdup_printf("the newest are older; try --since %s", start);

@@ -53,6 +53,14 @@ class RealTools(ReportTest):
         run("hyperfine", "-i", "--runs", 2, "--export-json", both, "mkdir once", cwd=self.directory)
         self.assertRefused(self.report(both.read_text(), "--release", "3", check=False), "some runs of 'mkdir once' failed")
 
+    def test_a_file_that_times_several_builds_needs_a_choice(self):
+        self.registered("--release", "1")
+        timing = lambda *commands: json.dumps({"results": [{"command": command, "times": [1, 2]} for command in commands]})
+        self.assertRefused(self.report(timing("./old -n", "./new -n"), "--release", "1", check=False), "several builds", "--only")
+        self.assertEqual(len(self.report(timing("./old -n", "./new -n"), "--release", "1", "--only", "./new -n")["benchmarks"]), 1)
+        for commands in ("./new small", "./new large"), ("small", "large"):
+            self.assertEqual(len(self.report(timing(*commands), "--release", "1")["benchmarks"]), 2)
+
     def test_google_benchmark(self):
         self.registered()
         program = self.directory / "timed"

@@ -125,6 +125,7 @@ class Stacks(StacksTest):
         self.assertEqual(self.folded("--since", "4d"), {"main": 1})
         self.assertRefused(self.stacks("--event", "cycles", check=False), "the events so far are", "cpu")
         self.assertRefused(self.refused("stacks", "--service", self.name[:-1]), f"did you mean '{self.name}'?")
+        self.assertRefused(self.refused("stacks", "--service", "unheard-of"), "stacks of other services")
         self.assertRefused(self.stacks("--since", "4d", "--base", "host=absent", check=False), "host=absent")
 
     def test_malformed_queries(self):
