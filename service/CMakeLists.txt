@@ -31,6 +31,7 @@ anneal_layer(service
         history/piece_store.c
         history/roll_up.c
         history/stored_stacks.c
+        hosts/appetites.c
         hosts/heartbeat.c
         hosts/hosts.c
         hosts/orders.c

@@ -25,6 +25,7 @@ Service *service_start(const ServiceConfig *config, GError **error)
     service->admin_token_path = g_build_filename(config->data_directory, "admin.token", NULL);
     service->indexes = index_cache_new(config->index_memory);
     service->roster = roster_new();
+    service->appetites = appetites_new();
     service->pulls_by_state = recent_new_lasting();
     service->pulls = recent_new(config->database != NULL);
     service->probes = recent_new(false);
@@ -65,6 +66,7 @@ void service_stop(Service *service)
     site_free(service->site);
     index_cache_free(service->indexes);
     roster_free(service->roster);
+    appetites_free(service->appetites);
     recent_free(service->pulls);
     recent_free(service->pulls_by_state);
     recent_free(service->probes);

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "service/hosts/appetites.h"
 #include "service/index_cache.h"
 #include "service/intake.h"
 #include "service/recent.h"
@@ -25,6 +26,7 @@ struct Service {
 
     IndexCache *indexes;
     Roster *roster;
+    Appetites *appetites;
     Recent *pulls, *pulls_by_state, *probes;
     GAsyncQueue *indexer_turns;          /* one item for each indexer that may start */
     GMutex publish_locks[PUBLISH_LOCKS]; /* so that a crowd of pulls makes one draft */

@@ -4,20 +4,14 @@
 
 /* clang-format off */
 
-bool hosts_note_heartbeat(Db *db, const json_t *heartbeat, int64_t silence_s, GError **error)
+bool hosts_note_heartbeat(Db *db, const json_t *heartbeat, int64_t silence_s, SamplerBusiness *business, GError **error)
 {
     g_autofree char *text = json_dumps(heartbeat, JSON_COMPACT);
-    /* A service is remembered for a day, since one that only waits is in no window's samples. */
-    return sql_run(db,
-        "INSERT INTO samplers AS s (id, host, silent_at, heartbeat, services)"
-        " SELECT $1 ->> 'sampler', $1 ->> 'host', now() + $2 * interval '1 s', $1 - 'jobs' - 'binaries',"
-        "  coalesce(jsonb_object_agg(name, " SQL_UNIX("now()") "), '{}')"
-        " FROM jsonb_array_elements_text($1::jsonb -> 'services') name"
-        " ON CONFLICT (id) DO UPDATE SET host = excluded.host, last_at = now(), silent_at = excluded.silent_at,"
-        "  heartbeat = excluded.heartbeat, services = (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM ("
-        "    SELECT * FROM jsonb_each(s.services || excluded.services)"
-        "    WHERE to_timestamp(value::bigint) > now() - interval '1 day' ORDER BY value DESC LIMIT 1000) recent)",
+    g_autoptr(PGresult) row = sql_query(db, "SELECT has_orders, may_be_asked FROM note_heartbeat($1, $2)",
         SQL_ARGS(text, SQL_INT(silence_s)), error);
+    if (row)
+        *business = (SamplerBusiness){sql_bool(row, 0, 0), sql_bool(row, 0, 1)};
+    return row != NULL;
 }
 
 json_t *hosts_list(Db *db, const char *host, GError **error)
@@ -51,15 +45,15 @@ json_t *hosts_registered_builds(Db *db, const json_t *services, GError **error)
 {
     g_autofree char *text = json_dumps(services, JSON_COMPACT);
     return sql_query_json(db,
-        "SELECT " SQL_ROWS(
+        "SELECT json_object_agg(wanted, " SQL_ROWS(
             "SELECT build_id, recent.*, (SELECT coalesce(sum(traced) / nullif(sum(samples), 0), 0)::float8"
             "                            FROM build_totals WHERE build_id = b.build_id) AS traced_share"
             " FROM (SELECT DISTINCT build_id FROM service_builds JOIN builds USING (build_id)"
-            "       WHERE service IN (SELECT left(jsonb_array_elements_text($1), 200))"
-            "       AND last_at > now() - interval '1 day' LIMIT 1000) b,"
+            "       WHERE service = left(wanted, 200) AND last_at > now() - interval '1 day' LIMIT 1000) b,"
             " LATERAL (SELECT coalesce(sum(samples) FILTER (WHERE hour >= $2::int - 24), 0)::float8 AS last_day,"
             "                 coalesce(sum(samples), 0)::float8 AS last_week"
-            "          FROM build_hours WHERE build_id = b.build_id AND hour >= $2::int - 168) recent"),
+            "          FROM build_hours WHERE build_id = b.build_id AND hour >= $2::int - 168) recent") ")"
+        " FROM jsonb_array_elements_text($1) wanted",
         SQL_ARGS(text, SQL_INT(time(NULL) / 3600)), error);
 }
 

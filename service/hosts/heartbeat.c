@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/build_id.h"
-#include "service/draft.h"
 #include "service/hosts/uploads.h"
 #include "service/state.h"
 #include "storage/hosts.h"
@@ -19,8 +18,6 @@ enum {
     BUSY_INTERVAL_S = 2, /* while a job runs, so that progress shows and a cancellation arrives */
     MISSED_HEARTBEATS = 3,
     SILENCE_GRACE_S = 10,
-    /* A profile is saturated when a day brings this many times the samples that it needs. */
-    SATURATED_READINESS = 4,
 };
 
 #define MAX_NUMBER 1e15
@@ -105,35 +102,6 @@ json_t *heartbeat_check(const json_t *request, GError **error)
     return check_members(heartbeat, error) ? g_steal_pointer(&heartbeat) : NULL;
 }
 
-static double readiness_of(double samples, double traced_share)
-{
-    samples = MIN(samples, MAX_NUMBER);
-    return draft_readiness((int64_t)samples, (int64_t)(samples * traced_share));
-}
-
-double heartbeat_appetite(double last_day, double last_week, double traced_share)
-{
-    if (readiness_of(last_week, traced_share) < 1)
-        return APPETITE_MOST;
-    double readiness = readiness_of(last_day, traced_share);
-    return readiness <= SATURATED_READINESS ? 1 : MAX(SATURATED_READINESS / readiness, APPETITE_LEAST);
-}
-
-static json_t *appetites(Service *service, const json_t *services, GError **error)
-{
-    g_autoptr(json_t) builds =
-        json_array_size(services) ? hosts_registered_builds(service->db, services, error) : json_array();
-    json_t *branches = builds ? json_array() : NULL;
-    JSON_FOR_EACH (build, builds) {
-        double appetite = heartbeat_appetite(json_double(build, "last_day"), json_double(build, "last_week"),
-                                             json_double(build, "traced_share"));
-        if (appetite != 1)
-            json_array_append_new(
-                branches, json_pack("{s:s, s:f}", "build_id", json_text(build, "build_id"), "appetite", appetite));
-    }
-    return branches;
-}
-
 static int64_t allowed_silence_s(const json_t *heartbeat)
 {
     double interval = json_double(heartbeat, "interval");
@@ -149,14 +117,18 @@ static bool add(json_t *reply, const char *key, json_t *value)
 json_t *heartbeat_answer(Service *service, const json_t *request, GError **error)
 {
     g_autoptr(json_t) heartbeat = heartbeat_check(request, error);
-    if (!heartbeat || !hosts_note_heartbeat(service->db, heartbeat, allowed_silence_s(heartbeat), error))
+    SamplerBusiness business;
+    if (!heartbeat || !hosts_note_heartbeat(service->db, heartbeat, allowed_silence_s(heartbeat), &business, error))
         return NULL;
     const char *sampler = json_text(heartbeat, "sampler");
     const json_t *reports = json_object_get(heartbeat, "jobs"), *binaries = json_object_get(heartbeat, "binaries");
+    const json_t *services = json_object_get(heartbeat, "services");
     g_autoptr(json_t) reply = json_object();
-    if (!add(reply, "jobs", orders_exchange(service->db, sampler, reports, error)) ||
-        !add(reply, "branches", appetites(service, json_object_get(heartbeat, "services"), error)) ||
-        !add(reply, "upload", host_uploads_ask(service, sampler, binaries, error)))
+    if (!add(reply, "jobs",
+             business.has_orders ? orders_exchange(service->db, sampler, reports, error) : json_array()) ||
+        !add(reply, "branches", appetites_of_services(service->appetites, service->db, services, error)) ||
+        !add(reply, "upload",
+             business.may_be_asked ? host_uploads_ask(service, sampler, binaries, error) : json_array()))
         return NULL;
     bool is_busy = json_array_size(json_object_get(reply, "jobs")) || json_array_size(json_object_get(reply, "upload"));
     JSON_FOR_EACH (report, reports)

@@ -11,8 +11,6 @@
 
 json_t *host_uploads_ask(Service *service, const char *sampler, const json_t *offered, GError **error)
 {
-    if (!json_array_size(offered))
-        return json_array();
     g_auto(GStrv) unknown = host_binaries_note(service->db, offered, error);
     for (char **id = unknown; id && *id; id++)
         if (!fetch_if_absent(service, *id, OWNER_HOSTS, 0, error))

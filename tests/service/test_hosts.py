@@ -139,6 +139,28 @@ class Hosts(StacksTest):
         branches = self.sampler("host", services=[self.name]).reply["branches"]
         self.assertEqual({each["build_id"]: each["appetite"] for each in branches}, {hungry.id: 4, saturated.id: 0.25})
         self.assertEqual(self.sampler("other", services=["other"]).reply["branches"], [])
+        self.assertEqual(self.sampler("both", services=["new", self.name, self.name]).reply["branches"], branches)
+
+    def test_a_job_starts_at_the_next_heartbeat_on_any_replica(self):
+        with self.server.replica() as replica:
+            sampler = Sampler(replica, "host")
+            for _ in range(3):
+                self.assertEqual(sampler.jobs(), [])
+                job = self.start("--all")["id"]
+                self.assertEqual(sampler.jobs(), [job])
+                sampler.jobs({"id": job, "state": "done"})
+
+    def test_unchanged_heartbeats_keep_a_host_and_its_services_alive(self):
+        sampler = self.sampler("host", services=["gone", "stays"])
+        sampler.members["services"] = ["stays"]
+        sampler.beat()
+        self.silence("host")
+        sampler.beat(overhead={"memory_bytes": 7})
+        (host,) = self.server.call("GET", "/v1/hosts")["hosts"]
+        self.assertEqual((host["is_live"], host["overhead"]["memory_bytes"]), (True, 7))
+        self.server.sql("""UPDATE samplers SET last_at = now() - interval '1 hour', services = '{"gone": 1, "stays": 1}'""")
+        sampler.beat()
+        self.assertEqual(self.server.sql("SELECT jsonb_object_keys(services) FROM samplers"), "stays")
 
     # Hosts
 
