@@ -5,6 +5,7 @@ add_subdirectory(web)
 anneal_layer(api
     SOURCES
         auth.c
+        certificate.c
         connections.c
         exchange.c
         http_server.c

@@ -1,7 +1,5 @@
 #include "api/http_server.h"
 
-#include <gnutls/gnutls.h>
-
 #include "api/exchange.h"
 #include "base/files.h"
 
@@ -18,9 +16,10 @@ enum {
 struct HttpServer {
     Exchanges exchanges;
     struct MHD_Daemon *daemon;
-    gnutls_datum_t ticket_key; /* lets a sampler that connects again skip the certificate; empty for plain HTTP */
+    Certificate *certificate; /* the listener's */
 };
 
+/* Runs on the thread that accepts connections. */
 static void on_connection(void *data, struct MHD_Connection *connection, void **state,
                           enum MHD_ConnectionNotificationCode event)
 {
@@ -31,27 +30,29 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     }
     *state = connections_add(server->exchanges.connections,
                              MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    if (server->ticket_key.size)
-        gnutls_session_ticket_enable_server(
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session, &server->ticket_key);
+    if (server->certificate)
+        certificate_apply(server->certificate,
+                          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
 }
 
 static struct MHD_Daemon *start_daemon(HttpServer *server, HttpListener *listener)
 {
     const HttpConfig *config = listener->config;
+    char *chain = server->certificate ? certificate_first_chain(server->certificate) : NULL;
+    char *key = server->certificate ? certificate_first_key(server->certificate) : NULL;
     const struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, g_steal_fd(&listener->socket), NULL},
         {MHD_OPTION_CONNECTION_LIMIT, config->max_connections + CLOSING_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, MIN(config->timeout_s, INT32_MAX), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         /* Plain HTTP's options end here. */
-        {listener->certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, listener->certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, listener->key},
+        {chain ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, chain},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL},
     };
-    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
-                     (listener->certificate ? MHD_USE_TLS : 0);
+    unsigned flags =
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (chain ? MHD_USE_TLS : 0);
     return MHD_start_daemon(flags, 0, NULL, NULL, exchange_advance, &server->exchanges, MHD_OPTION_NOTIFY_COMPLETED,
                             exchange_end, &server->exchanges, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
@@ -62,8 +63,7 @@ HttpServer *http_server_start(Service *service, HttpListener *listener, GError *
     g_autoptr(HttpServer) server = g_new0(HttpServer, 1);
     server->exchanges = (Exchanges){service, listener->config, connections_new(listener->config),
                                     .rates = rates_new(listener->config->requests_per_s)};
-    if (listener->certificate)
-        gnutls_session_ticket_key_generate(&server->ticket_key);
+    server->certificate = listener->certificate;
     server->daemon = start_daemon(server, listener);
     if (!server->daemon) {
         error_set(error, ANNEAL_ERROR_FAILED, NULL, "could not start libmicrohttpd");
@@ -98,6 +98,5 @@ void http_server_stop(HttpServer *server)
         drain(server);
     connections_free(server->exchanges.connections);
     rates_free(server->exchanges.rates);
-    gnutls_free(server->ticket_key.data);
     g_free(server);
 }

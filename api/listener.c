@@ -1,7 +1,6 @@
 #include "api/listener.h"
 
 #include <errno.h>
-#include <gnutls/gnutls.h>
 #include <netdb.h>
 #include <string.h>
 
@@ -28,12 +27,6 @@ static AddressList *resolve(const char *address, GError **error)
     return NULL;
 }
 
-static gnutls_datum_t datum_of(char *text)
-{
-    return (gnutls_datum_t){(unsigned char *)text, (unsigned)strlen(text)};
-}
-
-/* libmicrohttpd would only say that it failed. */
 static bool load_certificate(HttpListener *listener, GError **error)
 {
     const HttpConfig *config = listener->config;
@@ -41,21 +34,8 @@ static bool load_certificate(HttpListener *listener, GError **error)
         return !config->key_file ||
                error_fail(error, ANNEAL_ERROR_USAGE, "pass --tls-cert too", "--tls-key has no certificate");
     const char *key_file = config->key_file ? config->key_file : config->certificate_file;
-    listener->certificate = files_read_text(config->certificate_file, error);
-    listener->key = listener->certificate ? files_read_text(key_file, error) : NULL;
-    if (!listener->key)
-        return false;
-    const gnutls_datum_t certificate = datum_of(listener->certificate), key = datum_of(listener->key);
-    gnutls_certificate_credentials_t credentials;
-    int result = gnutls_certificate_allocate_credentials(&credentials);
-    if (result >= 0) {
-        result = gnutls_certificate_set_x509_key_mem(credentials, &certificate, &key, GNUTLS_X509_FMT_PEM);
-        gnutls_certificate_free_credentials(credentials);
-    }
-    return result >= 0 ||
-           error_fail(error, ANNEAL_ERROR_INVALID, "give a certificate and its own key as PEM, without a passphrase",
-                      "cannot use the certificate %s with the key in %s: %s", config->certificate_file, key_file,
-                      gnutls_strerror(result));
+    listener->certificate = certificate_load(config->certificate_file, key_file, error);
+    return listener->certificate != NULL;
 }
 
 /* Between bind and listen. */
@@ -113,7 +93,6 @@ void http_listener_free(HttpListener *listener)
 {
     files_close(&listener->socket);
     g_free(listener->url);
-    g_free(listener->certificate);
-    g_free(listener->key);
+    certificate_free(listener->certificate);
     g_free(listener);
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "api/certificate.h"
 
 typedef struct {
     const char *address; /* HOST:PORT, where port 0 picks a free one */
@@ -20,7 +20,7 @@ typedef struct {
     const HttpConfig *config;
     int socket;
     char *url;
-    char *certificate, *key; /* PEM; NULL for plain HTTP */
+    Certificate *certificate; /* NULL for plain HTTP */
 } HttpListener;
 
 /* Borrows config. Connections wait at the socket until a server takes it. */

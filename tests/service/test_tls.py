@@ -1,10 +1,12 @@
 """TLS, as each client and OpenSSL see it, and plain HTTP beyond loopback."""
 
 import os
+import shutil
 import socket
 import ssl
 import unittest
 import warnings
+from http.client import HTTPSConnection
 from urllib.parse import urlsplit
 
 from fixtures import PROGRAM, RecipeTest, new_directory, recipe
@@ -74,6 +76,29 @@ class Tls(RecipeTest):
             context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1_1
         with self.assertRaisesRegex(OSError, "EOF|alert|reset"):
             self.handshake(context)
+
+    def test_a_renewed_certificate_needs_no_restart(self):
+        chain, key = (shutil.copy(KEYS / f"server.{ending}", self.directory) for ending in ("pem", "key"))
+        renewed = certify("renewed", "-CA", AUTHORITY, "-CAkey", KEYS / "authority.key", "-addext", "subjectAltName=IP:127.0.0.1")
+        replica = self.enterContext(self.server.replica("--tls-cert", chain, "--tls-key", key, "--request-timeout", "10m"))
+
+        def connect():
+            connection = HTTPSConnection(urlsplit(replica.url).netloc, context=ssl.create_default_context(cafile=AUTHORITY))
+            self.addCleanup(connection.close)
+            connection.connect()
+            return connection
+
+        def name_of(connection):
+            connection.request("GET", "/healthz")
+            self.assertIn(b"healthy", connection.getresponse().read())
+            return connection.sock.getpeercert()["subject"][0][0][1]
+
+        early = connect()
+        shutil.copy(renewed, chain)
+        self.assertEqual([name_of(connect()) for _ in range(2)], ["server"] * 2)
+        self.assertEqual(replica.log.count("keeping the earlier certificate"), 1)
+        os.replace(shutil.copy(KEYS / "renewed.key", self.directory), key)
+        self.assertEqual((name_of(connect()), name_of(early)), ("renewed", "server"))
 
     def test_an_unusable_certificate_stops_the_start(self):
         for options, phrase in [(["--tls-key", KEYS / "stranger.key"], "do not match"), ([], "its own key"), (["--tls-key", KEYS / "absent"], "No such file")]:
