@@ -3,8 +3,8 @@
 
 #include <microhttpd.h>
 
-#include "service/debug_store.h"
 #include "service/service.h"
+#include "service/upload.h"
 
 typedef struct {
     Service *service;

@@ -31,7 +31,7 @@ static const Route routes[] = {
     {"POST", "/v1/symbolize", SYMBOL_READERS, route_symbolize, BODY_BYTES, LARGE_BODY},
     {"GET", "/buildid/{id}/debuginfo", SYMBOL_READERS, route_debuginfo, BODY_BYTES, 0},
     {"GET", "/buildid/{id}/executable", SYMBOL_READERS, route_executable, BODY_BYTES, 0},
-    {"POST", "/v1/uploads", ROLE_OWNER, route_upload, BODY_FILE, DEBUG_STORE_MAX_FILE_BYTES},
+    {"POST", "/v1/uploads", ROLE_OWNER, route_upload, BODY_FILE, UPLOAD_MAX_BYTES},
     {"GET", "/v1/status", READERS, route_overview, BODY_BYTES, 0},
     {"GET", "/v1/binaries/{name}", READERS, route_status, BODY_BYTES, 0},
     {"PUT", "/v1/binaries/{name}/builds/{id}", ROLE_OWNER, route_register, BODY_JSON, LARGE_BODY},

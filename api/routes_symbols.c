@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "api/routes.h"
+#include "service/debug_store.h"
 #include "service/fetch.h"
 #include "symbolizer/sym_printer.h"
 

@@ -9,6 +9,7 @@ anneal_layer(service
         day_weights.c
         debug_store.c
         draft.c
+        draft_parts.c
         fetch.c
         filter.c
         gauges.c
@@ -39,8 +40,8 @@ anneal_layer(service
         index_cache.c
         indexing.c
         ingest.c
-        job_kinds.c
         intake.c
+        job_kinds.c
         profile_cache.c
         publish.c
         pull.c
@@ -50,6 +51,7 @@ anneal_layer(service
         roster.c
         service.c
         sessions.c
+        side_by_side.c
         stacks/calls.c
         stacks/events.c
         stacks/flat.c
@@ -65,9 +67,11 @@ anneal_layer(service
         stacks/write_pprof.c
         stacks/write_svg.c
         stacks/write_tree.c
+        staging.c
         status.c
         sum.c
         sum_cache.c
+        upload.c
         workers.c
     USES base wire storage symbolizer pgo
     PACKAGES libdeflate

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "service/debug_store.h"
+#include "service/staging.h"
 #include "service/state.h"
 #include "service/workers.h"
 #include "storage/owners.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/http_error.h"
-#include "service/debug_store.h"
 #include "service/state.h"
+#include "service/upload.h"
 #include "service/workers.h"
 #include "storage/index_requests.h"
 
@@ -36,8 +36,7 @@ bool indexing_await(Service *service, const char *build_id, int owner, const jso
                     GError **error)
 {
     int64_t id;
-    if (!debug_store_check_uploads(files, error) ||
-        !index_requests_add(service->db, build_id, owner, files, &id, error))
+    if (!uploads_check(files, error) || !index_requests_add(service->db, build_id, owner, files, &id, error))
         return false;
     workers_wake(service);
     g_autoptr(json_t) outcome = await_outcome(service, id, error);
@@ -60,8 +59,7 @@ bool indexing_run_job(Service *service, const char *subject, GError **error)
         return request != NULL;
     bool stored = false;
     g_autoptr(GError) cause = NULL;
-    debug_store_adopt_uploads(service, json_text(request, "build_id"), (int)json_int(request, "owner"), files, &stored,
-                              &cause);
+    uploads_adopt(service, json_text(request, "build_id"), (int)json_int(request, "owner"), files, &stored, &cause);
     /* The signal that stops a server may have reached its indexer too. */
     if (cause && service->draining) {
         g_propagate_error(error, g_steal_pointer(&cause));
@@ -72,6 +70,6 @@ bool indexing_run_job(Service *service, const char *subject, GError **error)
     /* The uploads go only after the answer, so a repeated job still finds them. */
     if (!index_requests_answer(service->db, subject, outcome, error))
         return false;
-    debug_store_remove_uploads(service, files);
+    uploads_remove(service, files);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "service/job_kinds.h"
 
-/* Has debug_store_adopt_uploads run on some replica, and waits for its result. */
+/* Has uploads_adopt run on some replica, and waits for its result. */
 bool indexing_await(Service *service, const char *build_id, int owner, const json_t *files, bool *stored,
                     GError **error);
 

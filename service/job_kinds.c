@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "service/debug_store.h"
 #include "service/fetch.h"
 #include "service/gains/gains.h"
 #include "service/history/cache.h"
@@ -13,6 +12,7 @@
 #include "service/indexing.h"
 #include "service/publish.h"
 #include "service/state.h"
+#include "service/upload.h"
 #include "storage/garbage.h"
 #include "storage/index_requests.h"
 
@@ -20,7 +20,7 @@ enum { HOUR_S = 3600, UPLOAD_LIFE_S = 6 * HOUR_S };
 
 static bool sweep(Service *service, const char *subject G_GNUC_UNUSED, GError **error)
 {
-    blobs_expire(service->blobs, DEBUG_STORE_UPLOADS_FOLDER, UPLOAD_LIFE_S);
+    blobs_expire(service->blobs, UPLOADS_FOLDER, UPLOAD_LIFE_S);
     blobs_expire(service->blobs, CACHE_FOLDER, CACHE_LIFE_S);
     return fetch_wanted(service, error) && hosts_sweep(service, error) && blobs_tidy(service->blobs, error);
 }

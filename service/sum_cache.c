@@ -5,8 +5,8 @@
 #include "service/filter.h"
 #include "service/history/cache.h"
 #include "service/history/history.h"
+#include "service/side_by_side.h"
 #include "service/state.h"
-#include "symbolizer/parallel.h"
 
 /* A new hour reads one group and the other groups' sums, where it would read all 48 hours. */
 enum { HOURS_PER_GROUP = 4, OLD_DAYS_GROUP = -1 };
@@ -147,33 +147,25 @@ static bool add_cached(const Summer *summer, Sum *sum, const char *name, Filler 
 typedef struct {
     const Summer *summer;
     const Term *terms;
-    Sum *sums[SUM_MAX_THREADS];
-    GError *errors[SUM_MAX_THREADS];
+    Sum *sums[SIDE_BY_SIDE_THREADS];
 } TermReading;
 
-static void read_term(void *data, size_t number, unsigned worker)
+static bool read_term(void *data, size_t number, unsigned worker, GError **error)
 {
     TermReading *reading = data;
     if (!reading->sums[worker])
         reading->sums[worker] = sum_new();
-    if (!reading->errors[worker])
-        add_term(reading->summer, reading->sums[worker], &reading->terms[number], false, &reading->errors[worker]);
+    return add_term(reading->summer, reading->sums[worker], &reading->terms[number], false, error);
 }
 
 /* Each term is rounded by itself, so it makes no difference which thread adds it. */
 static bool fill_from_terms(const Summer *summer, Sum *sum, const Term *terms, size_t count, GError **error)
 {
     TermReading reading = {.summer = summer, .terms = terms};
-    parallel_run(count, MIN(g_get_num_processors(), SUM_MAX_THREADS), read_term, &reading);
-    bool ok = true;
-    for (int worker = 0; worker < SUM_MAX_THREADS; worker++) {
+    bool ok = side_by_side(count, count, read_term, &reading, error);
+    for (int worker = 0; worker < SIDE_BY_SIDE_THREADS; worker++)
         if (reading.sums[worker])
             sum_absorb(sum, reading.sums[worker], 1);
-        if (reading.errors[worker]) {
-            g_propagate_error(ok ? error : NULL, reading.errors[worker]);
-            ok = false;
-        }
-    }
     return ok;
 }
 

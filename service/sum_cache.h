@@ -14,7 +14,7 @@
 #include "service/sum.h"
 #include "storage/batches.h"
 
-enum { WINDOW_DAYS = 35, SUM_MAX_THREADS = 4 };
+enum { WINDOW_DAYS = 35 };
 
 typedef struct {
     const char *build_id;

@@ -17,6 +17,11 @@ void debug_set_free(DebugSet *set)
     g_free(set);
 }
 
+char *debug_set_file_key(const DebugSet *set, size_t position)
+{
+    return g_strdup_printf("%s/%zu", set->folder, position);
+}
+
 static DebugSet *read_set(const PGresult *rows, int row)
 {
     DebugSet *set = g_new(DebugSet, 1);

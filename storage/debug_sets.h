@@ -19,6 +19,9 @@ typedef struct {
 void debug_set_free(DebugSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebugSet, debug_set_free)
 
+/* The blob of its file at that position. */
+char *debug_set_file_key(const DebugSet *set, size_t position);
+
 /* These set *set to NULL if there is none. scope is an owner, or OWNER_ANY; may_read_set, in the
  * migrations, says what else it sees. */
 bool debug_sets_best(Db *db, const char *build_id, int scope, DebugSet **set, GError **error);

@@ -3,15 +3,14 @@
 #include "service/filter.h"
 #include "service/history/cache.h"
 #include "service/history/piece_store.h"
+#include "service/side_by_side.h"
 #include "service/state.h"
-#include "symbolizer/parallel.h"
 
 enum {
     ATTEMPTS = 4,
     FEWEST_PIECES_WORTH_CACHING = 16,
     MOST_WAITING_BATCHES_READ = 16, /* by a reader that may lag */
     FEWEST_BYTES_FOR_A_THREAD = 2 << 20,
-    MAX_THREADS = 4,
     MAX_NODES = 1000000, /* beyond these, a selection's rarest paths are pruned, which keeps its memory flat */
 };
 
@@ -45,41 +44,31 @@ static bool add_piece(const Reader *reader, Contents *contents, const Piece *pie
 typedef struct {
     const Reader *reader;
     const Piece *pieces;
-    Contents *sums[MAX_THREADS];
-    GError *errors[MAX_THREADS];
+    Contents *sums[SIDE_BY_SIDE_THREADS];
 } Spread;
 
-static void add_spread_piece(void *data, size_t number, unsigned worker)
+static bool add_spread_piece(void *data, size_t number, unsigned worker, GError **error)
 {
     Spread *spread = data;
-    if (!spread->errors[worker])
-        add_piece(spread->reader, spread->sums[worker], &spread->pieces[number], &spread->errors[worker]);
+    if (!spread->sums[worker])
+        spread->sums[worker] = contents_new();
+    return add_piece(spread->reader, spread->sums[worker], &spread->pieces[number], error);
 }
 
 static bool add_pieces(const Reader *reader, Contents *contents, const Piece *pieces, size_t count, GError **error)
 {
-    int64_t bytes = 0;
+    size_t bytes = 0;
     for (size_t i = 0; i < count; i++)
-        bytes += pieces[i].bytes;
+        bytes += (size_t)pieces[i].bytes;
     /* Counts are already read side by side, a period on each thread. */
-    unsigned threads = reader->query.event ? MIN(g_get_num_processors(), MAX_THREADS) : 1;
-    threads = CLAMP(bytes / FEWEST_BYTES_FOR_A_THREAD, 1, threads);
+    size_t threads = reader->query.event ? bytes / FEWEST_BYTES_FOR_A_THREAD : 1;
     Spread spread = {.reader = reader, .pieces = pieces, .sums = {contents}};
-    for (unsigned worker = 1; worker < threads; worker++)
-        spread.sums[worker] = contents_new();
-    parallel_run(count, threads, add_spread_piece, &spread);
-    GError *first = NULL;
-    for (unsigned worker = 0; worker < threads; worker++) {
-        if (worker)
+    bool ok = side_by_side(count, threads, add_spread_piece, &spread, error);
+    for (unsigned worker = 1; worker < SIDE_BY_SIDE_THREADS; worker++)
+        if (spread.sums[worker])
             contents_absorb(contents, spread.sums[worker]);
-        if (!first)
-            first = g_steal_pointer(&spread.errors[worker]);
-        g_clear_error(&spread.errors[worker]);
-    }
-    if (first)
-        g_propagate_error(error, first);
     contents_prune(contents, MAX_NODES);
-    return !first;
+    return ok;
 }
 
 /* How many of the pieces, from the first, a cached sum holds; 0 if it is of no use. Its stamp is the digest of its

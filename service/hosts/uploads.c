@@ -1,8 +1,10 @@
 #include "service/hosts/uploads.h"
 
 #include "base/log.h"
+#include "service/debug_store.h"
 #include "service/fetch.h"
 #include "service/indexing.h"
+#include "service/staging.h"
 #include "service/state.h"
 #include "storage/host_binaries.h"
 #include "storage/owners.h"
