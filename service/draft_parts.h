@@ -38,7 +38,7 @@ typedef struct {
     bool may_lag;
 } Drafter;
 
-void part_free(void *part);
+void part_free(void *data);
 
 /* Fills parts, and counts in the draft the samples of the builds and hours that it leaves out. */
 bool drafter_sum_parts(Drafter *drafter, const char *flavor, const GArray *builds, GError **error);
