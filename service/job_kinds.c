@@ -15,6 +15,7 @@
 #include "service/upload.h"
 #include "storage/garbage.h"
 #include "storage/index_requests.h"
+#include "storage/upstreams.h"
 
 enum { HOUR_S = 3600, UPLOAD_LIFE_S = 6 * HOUR_S };
 
@@ -22,7 +23,8 @@ static bool sweep(Service *service, const char *subject G_GNUC_UNUSED, GError **
 {
     blobs_expire(service->blobs, UPLOADS_FOLDER, UPLOAD_LIFE_S);
     blobs_expire(service->blobs, CACHE_FOLDER, CACHE_LIFE_S);
-    return fetch_wanted(service, error) && hosts_sweep(service, error) && blobs_tidy(service->blobs, error);
+    return upstreams_expire_misses(service->db, error) && fetch_wanted(service, error) && hosts_sweep(service, error) &&
+           blobs_tidy(service->blobs, error);
 }
 
 static bool find_garbage(Service *service, const char *subject G_GNUC_UNUSED, GError **error)

@@ -129,6 +129,6 @@ bool batches_overdue(Db *db, int64_t seconds, int64_t most, int64_t *count, GErr
         "SELECT count(*) FROM (SELECT FROM ("
         "  SELECT received_at FROM arrivals"
         "  UNION ALL SELECT created_at FROM pieces WHERE tier = 'batches' AND parent IS NULL) waiting"
-        " WHERE received_at < now() - $1 * interval '1 s' LIMIT $2) overdue",
+        " WHERE received_at < " SQL_AGO("$1") " LIMIT $2) overdue",
         SQL_ARGS(SQL_INT(seconds), SQL_INT(most)), count, error);
 }

@@ -49,8 +49,8 @@ bool host_binaries_was_asked(Db *db, const char *build_id, bool *was_asked, GErr
 char **host_binaries_expire(Db *db, int64_t seconds, GError **error)
 {
     return sql_query_strings(db,
-        "WITH gone AS (DELETE FROM host_binaries h WHERE seen_at < to_timestamp($1) AND NOT EXISTS"
-        "  (SELECT FROM build_totals WHERE build_id = h.build_id AND last_at >= to_timestamp($1)) RETURNING build_id)"
+        "WITH gone AS (DELETE FROM host_binaries h WHERE seen_at < " SQL_AGO("$1") " AND NOT EXISTS"
+        "  (SELECT FROM build_totals WHERE build_id = h.build_id AND last_at >= " SQL_AGO("$1") ") RETURNING build_id)"
         " DELETE FROM debug_sets WHERE owner_id = -2 AND build_id IN (TABLE gone) RETURNING folder",
-        SQL_ARGS(SQL_INT(time(NULL) - seconds)), error);
+        SQL_ARGS(SQL_INT(seconds)), error);
 }

@@ -60,8 +60,8 @@ json_t *hosts_registered_builds(Db *db, const json_t *services, GError **error)
 bool hosts_expire(Db *db, int64_t seconds, GError **error)
 {
     return sql_run(db,
-        "WITH a AS (DELETE FROM samplers WHERE last_at < to_timestamp($1)),"
-        " b AS (DELETE FROM host_readings WHERE taken_at < to_timestamp($1))"
-        " DELETE FROM orders WHERE created_at < to_timestamp($1)",
-        SQL_ARGS(SQL_INT(time(NULL) - seconds)), error);
+        "WITH silent AS (DELETE FROM samplers WHERE last_at < " SQL_AGO("$1") "),"
+        " readings AS (DELETE FROM host_readings WHERE taken_at < " SQL_AGO("$1") ")"
+        " DELETE FROM orders WHERE created_at < " SQL_AGO("$1"),
+        SQL_ARGS(SQL_INT(seconds)), error);
 }

@@ -21,9 +21,10 @@ typedef struct {
 #define SQL_BOOL(value) ((value) ? "t" : "f")
 const char *sql_format_int(char text[24], int64_t value);
 
-/* Pieces of SQL text: a query's rows as a JSON array, and a time as a Unix time. */
+/* Pieces of SQL text: a query's rows as a JSON array, a time as a Unix time, and the time some seconds ago. */
 #define SQL_ROWS(query) "(SELECT coalesce(json_agg(r), '[]') FROM (" query ") r)"
 #define SQL_UNIX(time) "extract(epoch FROM " time ")::bigint"
+#define SQL_AGO(seconds) "now() - " seconds " * interval '1 s'"
 
 /* Keys of advisory locks, as SQL text. */
 #define SQL_LOCK_MIGRATE "7460001"

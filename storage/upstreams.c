@@ -32,6 +32,11 @@ bool upstreams_forget_misses(Db *db, const char *build_id, GError **error)
     return sql_run(db, "DELETE FROM upstream_misses WHERE build_id = $1", SQL_ARGS(build_id), error);
 }
 
+bool upstreams_expire_misses(Db *db, GError **error)
+{
+    return sql_run(db, "DELETE FROM upstream_misses WHERE retry_at < now() - interval '7 days'", SQL_NO_ARGS, error);
+}
+
 json_t *upstreams_states(Db *db, const char *build_id, GError **error)
 {
     return sql_query_json(

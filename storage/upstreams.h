@@ -8,6 +8,8 @@ bool upstreams_request(Db *db, const char *upstream, const char *build_id, GErro
 /* Starts or doubles the pause before the upstream is asked again; a registered build is then asked for by itself. */
 bool upstreams_note_miss(Db *db, const char *upstream, const char *build_id, GError **error);
 bool upstreams_forget_misses(Db *db, const char *build_id, GError **error);
+/* Forgets those of the builds that nobody has asked about for a week. */
+bool upstreams_expire_misses(Db *db, GError **error);
 
 /* {upstream: {"state": "asking", "failing" or "missing", "error"}} */
 json_t *upstreams_states(Db *db, const char *build_id, GError **error);

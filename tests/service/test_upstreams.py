@@ -7,7 +7,7 @@ import unittest
 from batches import batch, build_id_of
 from fixtures import PROGRAM, Build, ServerTest, new_directory, shares
 from harness import run
-from server import wait_until
+from server import awaiting, wait_until
 from upstream import CUT, HANG, Upstream
 
 FETCH_PATIENCE_S = 5  # of service/registry.c
@@ -93,6 +93,14 @@ class Upstreams(ServerTest):
         self.offer(self.first, build)
         ask_again()
         self.assertTrue(self.is_usable())
+
+    def test_old_misses_are_forgotten(self):
+        old, new = Build(), Build()
+        self.assertEqual([self.symbolize(build).status for build in (old, new)], [404, 404])
+        self.server.hurry(f"""UPDATE upstream_misses SET retry_at = now() - interval '8 days' WHERE build_id = '{old.id}';
+                              UPDATE jobs SET run_at = now() WHERE kind = 'sweep'""")
+        left = f"SELECT DISTINCT build_id FROM upstream_misses WHERE build_id IN ('{old.id}', '{new.id}')"
+        self.assertEqual(self.server.sql(awaiting("sweep") + left), new.id)
 
     def test_private_build_ids_stay_away_from_public_upstreams(self):
         ours, unknown, system = (self.offer(self.public, Build()) for _ in range(3))
