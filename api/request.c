@@ -115,10 +115,9 @@ void request_reply_error(Request *request, const GError *error)
 
 void request_add_header(Request *request, const char *name, const char *format, ...)
 {
-    char value[256];
     va_list args;
     va_start(args, format);
-    g_vsnprintf(value, sizeof value, format, args);
+    g_autofree char *value = g_strdup_vprintf(format, args);
     va_end(args);
     MHD_add_response_header(request->response, name, value);
 }

@@ -116,8 +116,8 @@ const Route *routes_match(const char *method, const char *path, char ***paramete
         if (*parameters)
             return route;
     }
-    /* To `anneal pull --allow-missing`, 404 means "no profile yet". To debuginfod's clients it means "try another way".
-     */
+    /* `anneal pull --allow-missing` would take 404 for "no profile yet". But debuginfod's clients need it, to try
+     * another way. */
     error_set(error, g_str_has_prefix(path, "/buildid/") ? ANNEAL_ERROR_NOT_FOUND : ANNEAL_ERROR_USAGE,
               "docs/http.md lists the routes; the server's own URL has no path", "there is no route %s %.200s", method,
               path);

@@ -1,22 +1,14 @@
 #include "api/session.h"
 
-#include <sodium.h>
-
 #include "api/routes.h"
 #include "service/sessions.h"
+#include "storage/random_id.h"
 
 #define COOKIE "anneal_session"
 /* Browsers take a cookie with this prefix only over HTTPS, and let no other host of the domain replace it. */
 #define SECURE_COOKIE "__Host-" COOKIE
 
-enum { HALF_BYTES = 24 };
-
-static char *random_half(void)
-{
-    uint8_t bytes[HALF_BYTES];
-    randombytes_buf(bytes, sizeof bytes);
-    return sodium_bin2hex(g_malloc(2 * sizeof bytes + 1), 2 * sizeof bytes + 1, bytes, sizeof bytes);
-}
+enum { HALF_DIGITS = 48 };
 
 static char *secret_of(const char *cookie, const char *key)
 {
@@ -50,7 +42,7 @@ bool route_sign_in(Request *request, GError **error)
     /* Or else a session could outlive itself. */
     if (request_header(request, SESSION_KEY_HEADER))
         return error_fail(error, ANNEAL_ERROR_DENIED, "sign in with a token alone", "a session cannot begin another");
-    g_autofree char *cookie = random_half(), *key = random_half(), *secret = secret_of(cookie, key);
+    g_autofree char *cookie = random_id(HALF_DIGITS), *key = random_id(HALF_DIGITS), *secret = secret_of(cookie, key);
     if (!session_begin(request->service, &request->caller, secret, error) ||
         !request_reply_json(request, json_pack("{s:s}", "key", key)))
         return false;

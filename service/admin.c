@@ -1,6 +1,5 @@
 #include "service/admin.h"
 
-#include <sodium.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -10,9 +9,10 @@
 #include "service/state.h"
 #include "storage/audit.h"
 #include "storage/owners.h"
+#include "storage/random_id.h"
 
 enum {
-    TOKEN_RANDOM_BYTES = 24,
+    TOKEN_DIGITS = 48,
     MIN_TOKEN_LENGTH = 32,
     MAX_TOKENS_OF_A_ROLE = 100000,
     MAX_LIFETIME_S = 3650 * 86400,
@@ -25,10 +25,8 @@ enum {
 
 static char *new_secret(void)
 {
-    uint8_t secret[TOKEN_RANDOM_BYTES];
-    char hex[2 * sizeof secret + 1];
-    randombytes_buf(secret, sizeof secret);
-    return g_strconcat("anneal_", sodium_bin2hex(hex, sizeof hex, secret, sizeof secret), NULL);
+    g_autofree char *digits = random_id(TOKEN_DIGITS);
+    return g_strconcat("anneal_", digits, NULL);
 }
 
 /* Takes list, and returns its first item. */
@@ -215,9 +213,8 @@ static bool find_owner(Db *db, const char *name, int64_t *id, GError **error)
     g_autofree const char **names = g_new0(const char *, json_array_size(owners) + 1);
     for (size_t i = 0; i < json_array_size(owners); i++)
         names[i] = json_text(json_array_get(owners, i), "name");
-    const char *nearest = spelling_nearest(name, names);
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%s'?", nearest)
-                                      : g_strdup_printf("`anneal token create --role owner --owner %s` makes it", name);
+    g_autofree char *how = g_strdup_printf("`anneal token create --role owner --owner %s` makes it", name);
+    g_autofree char *remedy = spelling_suggest(name, names, how);
     return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "there is no owner '%s'", name);
 }
 

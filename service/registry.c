@@ -44,10 +44,11 @@ bool registry_find_name(Service *service, const Caller *caller, const char *text
         return false;
     if (name->id)
         return true;
-    g_auto(GStrv) names = names_list(service->db, caller_scope(caller), NULL);
-    const char *nearest = names ? spelling_nearest(text, (const char *const *)names) : NULL;
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%s'?", nearest)
-                                      : g_strdup_printf("register a build with `anneal register %s BINARY`", text);
+    g_auto(GStrv) names = names_list(service->db, caller_scope(caller), error);
+    if (!names)
+        return false;
+    g_autofree char *how = g_strdup_printf("register a build with `anneal register %s BINARY`", text);
+    g_autofree char *remedy = spelling_suggest(text, (const char *const *)names, how);
     return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "nothing is registered as '%s'", text);
 }
 

@@ -20,9 +20,7 @@ static bool add_duty(const char *word, unsigned *duties, GError **error)
             return true;
         }
     }
-    const char *nearest = spelling_nearest(word, duty_names);
-    g_autofree char *remedy =
-        nearest ? g_strdup_printf("did you mean '%s'?", nearest) : g_strdup("choose among ingest, jobs and queries");
+    g_autofree char *remedy = spelling_suggest(word, duty_names, "choose among ingest, jobs and queries");
     return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "a replica cannot be given '%s'", word);
 }
 

@@ -7,6 +7,7 @@
 #include "pgo/profile.h"
 #include "service/state.h"
 #include "service/workers.h"
+#include "storage/random_id.h"
 #include "symbolizer/indexer.h"
 #include "symbolizer/sym_check.h"
 
@@ -157,7 +158,7 @@ bool staging_store(Staging *staging, int owner, bool *stored, GError **error)
     Service *service = staging->service;
     const SymIndexInfo *info = sym_index_info(staging->index);
     ProfileFlavorName flavor = profile_flavor_name(profile_flavor_of_build(info));
-    g_autofree char *id = blobs_new_id();
+    g_autofree char *id = random_id(BLOB_ID_DIGITS);
     g_autofree char *folder = g_strdup_printf("debug/%.2s/%s", id, id);
     DebugSet set = {
         .build_id = staging->build_id,

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "service/staging.h"
 #include "service/state.h"
+#include "storage/random_id.h"
 
 enum { MAX_FILES = 100000 };
 
@@ -43,7 +44,7 @@ bool upload_write(Upload *upload, const void *data, size_t size, GError **error)
 
 char *upload_finish(Upload *upload, GError **error)
 {
-    g_autofree char *id = blobs_new_id();
+    g_autofree char *id = random_id(BLOB_ID_DIGITS);
     g_autofree char *key = upload_key(id);
     return blobs_put_file(upload->blobs, key, upload->path, BLOB_DERIVED, error) ? g_steal_pointer(&id) : NULL;
 }

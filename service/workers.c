@@ -107,6 +107,7 @@ static void *work(void *data)
     return NULL;
 }
 
+/* Also watches for a newer schema, and for a clock that was set back. */
 static void *keep_leases(void *data)
 {
     Service *service = data;

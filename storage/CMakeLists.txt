@@ -34,6 +34,7 @@ anneal_layer(storage
         owners.c
         pieces.c
         private_postgres.c
+        random_id.c
         reports.c
         s3_client.c
         s3_settings.c
@@ -43,7 +44,6 @@ anneal_layer(storage
         sessions.c
         site.c
         stack_views.c
-        stacks.c
         tokens.c
         upstreams.c
         versions.c

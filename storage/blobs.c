@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "storage/blob_copies.h"
 #include "storage/blob_seal.h"
 #include "storage/blob_store.h"
+#include "storage/random_id.h"
 
 #define COPIES_BUDGET (INT64_C(16) << 30)
 
@@ -64,16 +64,9 @@ const char *blobs_location(const Blobs *blobs)
 
 /* Writing */
 
-char *blobs_new_id(void)
-{
-    uint8_t bytes[BLOB_ID_DIGITS / 2];
-    randombytes_buf(bytes, sizeof bytes);
-    return sodium_bin2hex(g_malloc(BLOB_ID_DIGITS + 1), BLOB_ID_DIGITS + 1, bytes, sizeof bytes);
-}
-
 char *blobs_new_key(const char *folder)
 {
-    g_autofree char *id = blobs_new_id();
+    g_autofree char *id = random_id(BLOB_ID_DIGITS);
     return g_strconcat(folder, "/", id, NULL);
 }
 

@@ -28,8 +28,6 @@ typedef enum {
 
 enum { BLOB_ID_DIGITS = 32 };
 
-/* Random lower-case hex. */
-char *blobs_new_id(void);
 /* A key within folder that has never been used. */
 char *blobs_new_key(const char *folder);
 

@@ -59,8 +59,7 @@ static bool check_marked(Blobs *blobs, const char *id, GError **error)
 
 bool installation_join(Db *db, Blobs *blobs, GError **error)
 {
-    /* The id is committed before the store is marked with it, so a crash between the steps leaves no stranger's mark.
-     */
+    /* The id is committed before the store is marked with it, so a crash in between leaves no stranger's mark. */
     if (!sql_run(db, "INSERT INTO installation DEFAULT VALUES ON CONFLICT DO NOTHING", SQL_NO_ARGS, error))
         return false;
     g_autoptr(Db) transaction = db_begin(db, error);

@@ -35,6 +35,16 @@ json_t *stack_views_choices(Db *db, const json_t *services, int64_t since, int s
         SQL_ARGS(SQL_INT(since), text, SQL_INT(scope)), error);
 }
 
+json_t *stack_views_alternatives(Db *db, const char *event, const char *service, GError **error)
+{
+    return sql_query_json(db,
+        "SELECT json_build_object('events', ARRAY(SELECT DISTINCT event FROM service_events ORDER BY 1 LIMIT 50),"
+        " 'services', ARRAY(SELECT service FROM service_events WHERE event = $1 LIMIT 10000),"
+        " 'last_hour', (SELECT floor(date_part('epoch', max(last_at)) / 3600) FROM service_events"
+        "               WHERE event = $1 AND (stream = stream_of($2)) IS NOT false))",
+        SQL_ARGS(event, service), error);
+}
+
 json_t *stack_views_weights(Db *db, const char *event, const json_t *selection, bool by_host, Steps steps, GError **error)
 {
     g_autofree char *labels = json_dumps(json_object_get(selection, "labels"), JSON_COMPACT);

@@ -18,9 +18,7 @@ bool role_parse(const char *text, Role *role, GError **error)
             return true;
         }
     }
-    const char *nearest = spelling_nearest(text, role_names);
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%s'?", nearest)
-                                      : g_strdup("choose sampler, builder, viewer, owner or admin");
+    g_autofree char *remedy = spelling_suggest(text, role_names, "choose sampler, builder, viewer, owner or admin");
     return error_fail(error, ANNEAL_ERROR_USAGE, remedy, "there is no role '%.40s'", text);
 }
 

@@ -4,6 +4,7 @@
 
 #include "service/access.h"
 #include "service/stacks/events.h"
+#include "service/stacks/selection.h"
 #include "service/state.h"
 #include "storage/orders.h"
 #include "wire/heartbeat.h"
@@ -175,24 +176,18 @@ json_t *order_start(Service *service, const Caller *caller, const json_t *reques
                : NULL;
 }
 
-static bool parse_id(const char *text, int64_t *id, GError **error)
-{
-    return g_ascii_string_to_signed(text, 10, 1, INT64_MAX, id, NULL) ||
-           error_fail(error, ANNEAL_ERROR_USAGE, "`anneal profile --list` shows the jobs", "'%s' is not a job's number",
-                      text);
-}
-
 json_t *order_report(Service *service, const Caller *caller, const char *id, GError **error)
 {
     int64_t number;
-    return parse_id(id, &number, error) ? describe(service, caller, number, error) : NULL;
+    return selection_parse_job(id, &number, error) ? describe(service, caller, number, error) : NULL;
 }
 
 json_t *order_cancel(Service *service, const Caller *caller, const char *id, GError **error)
 {
     int64_t number;
     bool is_allowed;
-    if (!parse_id(id, &number, error) || !orders_cancel(service->db, number, caller_scope(caller), &is_allowed, error))
+    if (!selection_parse_job(id, &number, error) ||
+        !orders_cancel(service->db, number, caller_scope(caller), &is_allowed, error))
         return NULL;
     g_autoptr(json_t) order = describe(service, caller, number, error);
     if (order && !is_allowed)

@@ -53,17 +53,23 @@ static Place name_address(Naming *naming, const StackModule *module, const char 
     return place;
 }
 
+static bool fetch_within(Service *service, const GArray *modules, int scope, unsigned patience_s, GError **error)
+{
+    const int64_t began_us = g_get_monotonic_time();
+    for (guint i = 0; i < modules->len; i++) {
+        int64_t left_s = patience_s - (g_get_monotonic_time() - began_us) / G_USEC_PER_SEC;
+        if (!fetch_if_absent(service, build_id_hex(&g_array_index(modules, StackModule, i).id).text, scope,
+                             (unsigned)MAX(left_s, 0), error))
+            return false;
+    }
+    return true;
+}
+
+/* All are asked for before any is waited for. */
 static bool fetch_missing(Service *service, const GArray *modules, int scope, unsigned patience_s, GError **error)
 {
-    /* All are asked for before any is waited for. */
-    for (int64_t deadline = 0;; deadline = time(NULL) + patience_s) {
-        for (guint i = 0; i < modules->len; i++)
-            if (!fetch_if_absent(service, build_id_hex(&g_array_index(modules, StackModule, i).id).text, scope,
-                                 (unsigned)MAX(deadline - time(NULL), 0), error))
-                return false;
-        if (deadline || !patience_s)
-            return true;
-    }
+    return fetch_within(service, modules, scope, 0, error) &&
+           (!patience_s || fetch_within(service, modules, scope, patience_s, error));
 }
 
 static bool open_index(Service *service, const char *build_id, int scope, HeldIndex **held, GError **error)

@@ -10,7 +10,7 @@
 #include "service/stacks/naming.h"
 #include "service/stacks/selection.h"
 #include "service/state.h"
-#include "storage/stacks.h"
+#include "storage/stack_views.h"
 
 enum { DEFAULT_WAIT_S = 10, MAX_WAIT_S = 600 };
 
@@ -152,7 +152,7 @@ static char *advise(const json_t *choices, const char *event, const json_t *sele
 static bool fail_empty(Service *service, const Caller *caller, const char *event, const json_t *selection,
                        GError **error)
 {
-    g_autoptr(json_t) choices = stack_choices(service->db, event, json_text(selection, "service"), error);
+    g_autoptr(json_t) choices = stack_views_alternatives(service->db, event, json_text(selection, "service"), error);
     if (!choices)
         return false;
     if (!caller->sees_fleet)

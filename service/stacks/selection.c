@@ -42,6 +42,13 @@ char *selection_format_time(int64_t seconds)
     return time ? g_date_time_format_iso8601(time) : g_strdup_printf("%" G_GINT64_FORMAT, seconds);
 }
 
+bool selection_parse_job(const char *text, int64_t *id, GError **error)
+{
+    return g_ascii_string_to_signed(text, 10, 1, INT64_MAX, id, NULL) ||
+           error_fail(error, ANNEAL_ERROR_USAGE, "`anneal profile --list` shows the jobs", "'%s' is not a job's number",
+                      text);
+}
+
 static json_t *parse_value(const char *key, const char *value, GError **error)
 {
     int64_t number;
@@ -50,12 +57,9 @@ static json_t *parse_value(const char *key, const char *value, GError **error)
         return selection_parse_time(value, &number, error) ? json_integer(number) : NULL;
     if (strcmp(key, "build_id") == 0)
         return build_id_parse(&id, value, error) ? json_string(build_id_hex(&id).text) : NULL;
-    if (strcmp(key, "job") != 0)
-        return json_string(value);
-    if (g_ascii_string_to_signed(value, 10, 1, INT64_MAX, &number, NULL))
-        return json_integer(number);
-    error_set(error, ANNEAL_ERROR_USAGE, "`anneal profile --list` shows the jobs", "'%s' is not a job's number", value);
-    return NULL;
+    if (strcmp(key, "job") == 0)
+        return selection_parse_job(value, &number, error) ? json_integer(number) : NULL;
+    return json_string(value);
 }
 
 bool selection_set(json_t *selection, const char *key, const char *value, GError **error)

@@ -19,6 +19,7 @@ bool selection_finish(json_t *selection, GError **error);
 /* In words, for a heading or a message. */
 char *selection_describe(const json_t *selection);
 
+bool selection_parse_job(const char *text, int64_t *id, GError **error);
 /* What filter_parse_time takes, a Unix time, "now", or an age such as 90s, 15m, 6h or 7d. */
 bool selection_parse_time(const char *text, int64_t *seconds, GError **error);
 /* In UTC. The caller frees it. */
