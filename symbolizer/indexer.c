@@ -14,6 +14,7 @@
 
 #include "base/cursor.h"
 #include "base/elf_identity.h"
+#include "base/files.h"
 #include "symbolizer/indexer_child.h"
 
 /* Each thread has its own libdw state and stack, and beyond this many the serial merge takes most of the time. */
@@ -75,7 +76,7 @@ static bool open_channels(Run *run, const char *const *paths, const char *index_
         return fail_with_errno("prepare to index", paths[0], error);
     run->partial_path = g_strconcat(index_path, ".XXXXXX", NULL);
     run->index = g_mkstemp_full(run->partial_path, O_WRONLY | O_CLOEXEC, 0600);
-    return run->index >= 0 || fail_with_errno("create", index_path, error);
+    return run->index >= 0 || files_fail(error, "create", index_path);
 }
 
 /* Returns 0 or an errno. The child gets no other descriptor, and no environment that could hold a token. */
@@ -174,5 +175,5 @@ bool indexer_run(const char *const *paths, const char *index_path, const Indexer
     if (sym_index_info(index)->id.size == 0 && !run.limits.may_be_unnamed)
         return elf_identity_fail_unnamed(error);
     return (fdatasync(run.index) == 0 && rename(run.partial_path, index_path) == 0) ||
-           fail_with_errno("write", index_path, error);
+           files_fail(error, "write", index_path);
 }

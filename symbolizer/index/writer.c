@@ -311,8 +311,8 @@ static bool write_file(IndexHeader *header, const GPtrArray *parts, FILE *out, G
         fwrite((const char[8]){0}, 1, -header->parts[i].size % 8, out);
     }
     if (fflush(out) != 0 || ferror(out))
-        return error_fail(error, ANNEAL_ERROR_FAILED, "free some disk space", "cannot write the index: %s",
-                          strerror(errno));
+        return error_fail(error, errno == ENOSPC || errno == EDQUOT ? ANNEAL_ERROR_UNAVAILABLE : ANNEAL_ERROR_FAILED,
+                          "free some disk space", "cannot write the index: %s", strerror(errno));
     return true;
 }
 
