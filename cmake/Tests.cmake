@@ -37,7 +37,8 @@ function(anneal_test file)
 endfunction()
 
 # anneal_fuzzer(FILE [SOURCES ...] [USES layer...] [OPTIONS ...]): a libFuzzer target, which the tests run briefly
-# from a fixed seed. A slow one needs -len_control=0 to get past inputs of a few bytes in that time.
+# on the same inputs every time: they do not follow traced comparisons, which hold randomized addresses. Run it by
+# hand to search further. A slow one needs -len_control=0 to get past inputs of a few bytes in that time.
 function(anneal_fuzzer file)
     if(NOT ANNEAL_SANITIZE)
         return()
@@ -48,5 +49,6 @@ function(anneal_fuzzer file)
     list(TRANSFORM arg_USES PREPEND anneal_)
     target_link_libraries(${name} PRIVATE ${arg_USES})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    _anneal_add_test(${name} FALSE FALSE ${name} -seed=1 -runs=200000 -max_total_time=3 ${arg_OPTIONS})
+    _anneal_add_test(${name} FALSE FALSE ${name}
+        -seed=1 -use_cmp=0 -use_memmem=0 -runs=200000 -max_total_time=3 ${arg_OPTIONS})
 endfunction()
