@@ -92,7 +92,8 @@ static bool read_hyperfine(const json_t *results, Runs *runs, GError **error)
 static bool read_google_benchmark(const json_t *entries, Runs *runs, GError **error)
 {
     JSON_FOR_EACH (entry, entries) {
-        if (g_strcmp0(json_text(entry, "run_type"), "aggregate") == 0 || json_flag(entry, "skipped"))
+        if (g_strcmp0(json_text(entry, "run_type"), "aggregate") == 0 || json_text(entry, "aggregate_name") ||
+            json_flag(entry, "skipped"))
             continue;
         const char *name = json_text(entry, "name");
         double unit = seconds_in_unit(json_text(entry, "time_unit"));
@@ -147,8 +148,8 @@ static bool keep_only(Runs *runs, const char *name, GError **error)
         g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
         for (void *at = json_object_iter(runs->by_name); at; at = json_object_iter_next(runs->by_name, at))
             g_ptr_array_add(names, (char *)json_object_iter_key(at));
-        const char *nearest = spelling_nearest(name, (const char *const *)names->pdata);
-        g_autofree char *remedy = g_strdup_printf("did you mean '%s'?", nearest ? nearest : (char *)names->pdata[0]);
+        g_autofree char *first = g_strdup_printf("its first is '%s'", (char *)names->pdata[0]);
+        g_autofree char *remedy = spelling_suggest(name, (const char *const *)names->pdata, first);
         return error_fail(error, ANNEAL_ERROR_INVALID, remedy, "the file has no benchmark '%.100s'", name);
     }
     json_object_clear(runs->by_name);

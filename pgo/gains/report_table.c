@@ -16,13 +16,19 @@ static const char DATE_WORDS[] = " date timestamp start started end ended finish
 static const char RATE_WORDS[] = " throughput qps rps tps fps iops rate ";
 static const char SUMMARY_WORDS[] = " total totals subtotal sum average avg mean median stddev stdev min max ";
 
+/* A row that holds a run. */
+typedef struct {
+    const SheetRow *row;
+    const char *benchmark, *release;
+} Entry;
+
 typedef struct {
     const Sheet *sheet;
     const ReportOptions *options;
     const SheetRow *header; /* NULL in a bare column of numbers */
     const SheetRow *first, *end;
     int values, names, units, releases;
-    const char *release; /* of the rows that count; NULL for all */
+    GArray *entries; /* Entry */
     char decimal_mark;
 } Table;
 
@@ -77,18 +83,11 @@ static const char *heading_of(const Table *table, int column)
     return table->header ? sheet_cell(table->header, column) : "";
 }
 
-static bool is_number(const char *cell)
-{
-    double value;
-    const char *unit;
-    return sheet_number(cell, '.', &value, &unit) || sheet_number(cell, ',', &value, &unit);
-}
-
 static unsigned count_cells(const SheetRow *row, bool numbers)
 {
     unsigned count = 0;
     for (char **cell = row->cells; *cell; cell++)
-        count += numbers ? is_number(*cell) : **cell != '\0';
+        count += numbers ? sheet_is_number(*cell) || sheet_is_failure(*cell) : **cell != '\0';
     return count;
 }
 
@@ -104,7 +103,10 @@ static bool find_header(Table *table, GError **error)
             fullest = count_cells(&rows[i], false);
         }
     }
-    if (!table->header && !(count && rows[0].width == 1 && is_number(rows[0].cells[0])))
+    if (!table->header && count < 2 && !(count && count_cells(rows, true)))
+        return error_fail(error, ANNEAL_ERROR_INVALID, "check that the benchmark ran to its end", "the file %s",
+                          count ? "has one row, and no runs" : "is empty");
+    if (!table->header && !(count && rows[0].width == 1 && sheet_is_number(rows[0].cells[0])))
         return error_fail(error, ANNEAL_ERROR_INVALID, "write a header such as benchmark,seconds and a run in each row",
                           "the file is neither JSON nor a table with a header and numbers");
     table->first = table->header ? table->header + 1 : rows;
@@ -129,8 +131,8 @@ static bool find_named_values(Table *table, GError **error)
     for (int column = 0; table->header && column < (int)table->header->width; column++)
         if (g_ascii_strcasecmp(heading_of(table, column), wanted) == 0)
             table->values = column;
-    const char *nearest = table->header ? spelling_nearest(wanted, (const char *const *)table->header->cells) : NULL;
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%.100s'?", nearest) : NULL;
+    g_autofree char *remedy =
+        table->header ? spelling_suggest(wanted, (const char *const *)table->header->cells, NULL) : NULL;
     return table->values != NO_COLUMN ||
            error_fail(error, ANNEAL_ERROR_INVALID, remedy, "the table has no column '%.100s'", wanted);
 }
@@ -141,9 +143,10 @@ static int promise_of(const Table *table, int column)
     const char *heading = heading_of(table, column);
     const Meaning meaning = meaning_of(heading);
     const SheetRow *filled = table->first;
-    while (filled + 1 < table->end && filled < table->first + MAX_TITLE_ROWS && !is_number(sheet_cell(filled, column)))
+    while (filled + 1 < table->end && filled < table->first + MAX_TITLE_ROWS &&
+           !sheet_is_number(sheet_cell(filled, column)))
         filled++;
-    if (!is_number(sheet_cell(filled, column)) || (table->header && !*heading))
+    if (!sheet_is_number(sheet_cell(filled, column)) || (table->header && !*heading))
         return 0;
     if (meaning.is_time || meaning.is_rate)
         return 2;
@@ -185,7 +188,7 @@ static bool is_summary(const Table *table, const SheetRow *row)
         return false;
     /* A benchmark called "sum" has another run: nearby under the same name, or next under none. */
     if (label - row->cells == table->names && row + 1 < table->end && !*sheet_cell(row + 1, table->names) &&
-        is_number(sheet_cell(row + 1, table->values)))
+        sheet_is_number(sheet_cell(row + 1, table->values)))
         return false;
     for (ptrdiff_t step = 1; label - row->cells == table->names && step <= REPORT_MAX_BENCHMARKS; step++)
         if ((step <= row - table->first && strcmp(sheet_cell(row - step, table->names), *label) == 0) ||
@@ -194,32 +197,45 @@ static bool is_summary(const Table *table, const SheetRow *row)
     return true;
 }
 
-/* Not a repeated header, a summary, a note or a run with no result. */
-static bool is_run(const Table *table, const SheetRow *row)
+static const char *cell_or(const SheetRow *row, int column, const char *above)
 {
-    const char *cell = sheet_cell(row, table->values);
-    return *cell && strcmp(cell, heading_of(table, table->values)) != 0 && !is_summary(table, row) &&
-           (!table->release || strcmp(sheet_cell(row, table->releases), table->release) == 0);
+    return *sheet_cell(row, column) ? sheet_cell(row, column) : above;
 }
 
+/* Leaves out repeated headers, summaries, notes and runs with no result. */
+static GArray *find_entries(const Table *table)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    Entry entry = {.benchmark = "benchmark", .release = ""};
+    for (const SheetRow *row = table->first; row < table->end; row++) {
+        const char *result = sheet_cell(row, table->values);
+        if ((*result && strcmp(result, heading_of(table, table->values)) == 0) || is_summary(table, row))
+            continue;
+        /* A merged cell is saved as its text in the first row only, which may itself have no result. */
+        entry = (Entry){row, cell_or(row, table->names, entry.benchmark), cell_or(row, table->releases, entry.release)};
+        if (*result)
+            g_array_append_val(entries, entry);
+    }
+    return entries;
+}
+
+/* Of a table that holds several releases, only the wanted one's runs stay. */
 static bool choose_release(Table *table, GError **error)
 {
-    const char *first = NULL, *other = NULL;
-    for (const SheetRow *row = table->first; table->releases != NO_COLUMN && row < table->end; row++) {
-        const char *release = sheet_cell(row, table->releases);
-        if (!is_run(table, row))
-            continue;
-        if (g_strcmp0(release, table->options->release) == 0) {
-            table->release = release;
-            return true;
-        }
-        first = first ? first : release;
-        other = strcmp(first, release) != 0 ? release : other;
+    Entry *entries = (Entry *)table->entries->data;
+    const char *other = NULL;
+    guint kept = 0;
+    for (guint i = 0; table->releases != NO_COLUMN && i < table->entries->len; i++) {
+        other = strcmp(entries[i].release, entries[0].release) != 0 ? entries[i].release : other;
+        if (g_strcmp0(entries[i].release, table->options->release) == 0)
+            entries[kept++] = entries[i];
     }
-    return !other ||
+    if (kept)
+        g_array_set_size(table->entries, kept);
+    return kept || !other ||
            error_fail(error, ANNEAL_ERROR_INVALID, "give one of them as --release, or remove the others' rows",
                       "the column '%.100s' has '%.100s' and '%.100s', but not this release",
-                      heading_of(table, table->releases), first, other);
+                      heading_of(table, table->releases), entries[0].release, other);
 }
 
 /* A number that reads only one way decides for its column. Otherwise the separator tells the custom, if it can. */
@@ -227,9 +243,10 @@ static bool choose_decimal_mark(Table *table, GError **error)
 {
     const SheetRow *doubtful = NULL;
     table->decimal_mark = table->options->decimal_mark ? *table->options->decimal_mark : '.';
-    for (const SheetRow *row = table->first; !table->options->decimal_mark && row < table->end; row++) {
+    for (guint i = 0; !table->options->decimal_mark && i < table->entries->len; i++) {
+        const SheetRow *row = g_array_index(table->entries, Entry, i).row;
         double with_point, with_comma;
-        const char *unit, *cell = is_run(table, row) ? sheet_cell(row, table->values) : "";
+        const char *unit, *cell = sheet_cell(row, table->values);
         bool has_point = sheet_number(cell, '.', &with_point, &unit);
         bool has_comma = sheet_number(cell, ',', &with_comma, &unit);
         if (has_point != has_comma) {
@@ -271,18 +288,28 @@ static bool read_run(const Table *table, const SheetRow *row, Meaning heading, R
     return true;
 }
 
+/* Spreadsheets capitalize what is typed, which would make two benchmarks of one. spellings has those seen so far. */
+static bool check_spelling(GHashTable *spellings, const char *name, GError **error)
+{
+    g_autofree char *folded = g_utf8_casefold(name, (gssize)strlen(name) - g_str_has_suffix(name, "."));
+    const char *first = g_hash_table_lookup(spellings, folded);
+    if (!first)
+        g_hash_table_insert(spellings, g_steal_pointer(&folded), (char *)name);
+    return !first || strcmp(first, name) == 0 ||
+           error_fail(error, ANNEAL_ERROR_INVALID, "spell them alike, or rename one",
+                      "'%.100s' and '%.100s' may be one benchmark or two", first, name);
+}
+
 static bool read_runs(const Table *table, Runs *runs, GError **error)
 {
     const Meaning heading = meaning_of(heading_of(table, table->values));
-    Run run = {.benchmark = "benchmark"};
-    for (const SheetRow *row = table->first; row < table->end; row++) {
-        if (!is_run(table, row))
-            continue;
-        /* A merged cell is saved as its name in the first row only. */
-        if (*sheet_cell(row, table->names))
-            run.benchmark = sheet_cell(row, table->names);
-        if (!read_run(table, row, heading, &run, error) || !runs_add(runs, run, error)) {
-            g_prefix_error(error, "line %u: ", row->line);
+    g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < table->entries->len; i++) {
+        const Entry *entry = &g_array_index(table->entries, Entry, i);
+        Run run = {.benchmark = entry->benchmark};
+        if (!check_spelling(spellings, run.benchmark, error) || !read_run(table, entry->row, heading, &run, error) ||
+            !runs_add(runs, run, error)) {
+            g_prefix_error(error, "line %u: ", entry->row->line);
             return false;
         }
     }
@@ -313,5 +340,6 @@ bool report_read_table(const char *text, Runs *runs, GError **error)
     table.releases = find_column(&table, RELEASE_WORDS);
     table.units = find_column(&table, " unit units ");
     table.names = find_names(&table);
+    g_autoptr(GArray) entries = table.entries = find_entries(&table);
     return choose_release(&table, error) && choose_decimal_mark(&table, error) && read_runs(&table, runs, error);
 }

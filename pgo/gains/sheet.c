@@ -24,6 +24,12 @@ static void on_cell(void *text, size_t size, void *data)
     g_ptr_array_add(reader->cells, cell);
 }
 
+/* A spreadsheet's errors, such as #DIV/0! and #N/A, begin alike. So does the heading of a column of run numbers. */
+static bool is_comment(const char *cell)
+{
+    return cell[0] == '#' && cell[1] && !sheet_is_failure(cell);
+}
+
 static void on_row_end(int end, void *data)
 {
     Reader *reader = data;
@@ -31,8 +37,7 @@ static void on_row_end(int end, void *data)
     reader->last_end = end;
     reader->is_too_large |= reader->sheet->rows->len == MAX_ROWS;
     const char *first = reader->has_text ? reader->cells->pdata[0] : NULL;
-    bool is_comment = first && first[0] == '#' && first[1];
-    if (first && !is_comment && !reader->is_too_large) {
+    if (first && !is_comment(first) && !reader->is_too_large) {
         SheetRow row = {.line = reader->line, .width = reader->cells->len};
         g_ptr_array_add(reader->cells, NULL);
         row.cells = (char **)g_ptr_array_steal(reader->cells, NULL);
@@ -67,10 +72,8 @@ static Sheet *split(const char *text, size_t size, char separator)
 
 static bool has_words(const SheetRow *row)
 {
-    double value;
-    const char *unit;
     for (char **cell = row->cells; *cell; cell++)
-        if (**cell && !sheet_number(*cell, '.', &value, &unit) && !sheet_number(*cell, ',', &value, &unit))
+        if (**cell && !sheet_is_number(*cell))
             return true;
     return false;
 }
@@ -148,4 +151,21 @@ bool sheet_number(const char *cell, char decimal_mark, double *value, const char
     for (*unit = at + strlen(at) - strlen(end); g_unichar_isspace(g_utf8_get_char(*unit));)
         *unit = g_utf8_next_char(*unit);
     return !**unit || (g_unichar_isalpha(g_utf8_get_char(*unit)) && !strpbrk(*unit, G_CSET_DIGITS));
+}
+
+bool sheet_is_number(const char *cell)
+{
+    double value;
+    const char *unit;
+    return sheet_number(cell, '.', &value, &unit) || sheet_number(cell, ',', &value, &unit);
+}
+
+bool sheet_is_failure(const char *cell)
+{
+    static const char *const failures[] = {"-",       "nan",     "inf",   "infinity", "n/a",   "#n/a",
+                                           "#div/0!", "#value!", "#num!", "#ref!",    "#name?"};
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++)
+        if (g_ascii_strcasecmp(cell, failures[i]) == 0)
+            return true;
+    return false;
 }

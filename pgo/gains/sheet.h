@@ -24,3 +24,7 @@ const char *sheet_cell(const SheetRow *row, int column);
 
 /* Reads a number with that decimal mark and any grouping of thousands. *unit is the word after it, or "". */
 bool sheet_number(const char *cell, char decimal_mark, double *value, const char **unit);
+/* With either decimal mark. */
+bool sheet_is_number(const char *cell);
+/* Whether it is what tools write where they have no number, such as NaN or #DIV/0!. */
+bool sheet_is_failure(const char *cell);

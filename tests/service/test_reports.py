@@ -100,9 +100,12 @@ class Tables(ReportTest):
             "sep=\t\n# a note\nDuration\tName\n1234.5 ms\tsort\n0.5s\tsort\nDuration\tName\n2 s\tsum\n\tsum\n3 s\tsum",
             "name,time （ms）\nsort,1\u00a0234.5\nsort\u00a0,５００\nsum,2000\nsum,3000\n",
             "release,query,value,unit\n4.1,sort,9,s\n4.2,sort,1234.5,ms\n4.2,sort,.5,s\n4.2,sum,2,s\n4.2,sum,0.05,min\n",
+            "release,name,seconds\n4.1,sort,9\n,,8\n4.2,,1.2345\n,,0.5\n,sum,\n,,2\n,,3\n",
         ]:
             with self.subTest(text):
                 self.assertEqual(self.read(text), {"sort": [1.2345, 0.5], "sum": [2, 3]})
+        timed, mean = ({"name": name, "time_unit": "s", "cpu_time": 2} for name in ("sort", "sort_mean"))
+        self.assertEqual(self.read(json.dumps({"benchmarks": [timed, mean | {"aggregate_name": "mean"}]})), {"sort": [2]})
         self.assertEqual(self.read("0,25\n1,5\n"), {"benchmark": [0.25, 1.5]})
 
     def test_what_is_doubtful_is_refused(self):
@@ -117,7 +120,12 @@ class Tables(ReportTest):
             ("release,seconds\n1,2\n2,3\n", "but not this release", None, None),
             ("seconds\n1\n".encode("utf-16"), "CSV UTF-8", None, None),
             ('{"results": [', "damaged in line 1", None, None),
-            ("", "neither JSON nor a table", None, None),
+            ("", "is empty", None, None),
+            ("name,seconds\n", "no runs", None, None),
+            ("some\nwords\n", "neither JSON nor a table", None, None),
+            ("seconds\nNaN\n1\n", "line 2: 'NaN' is not a number", None, None),
+            ("seconds\n1\n#DIV/0!\n", "line 3: '#DIV/0!' is not a number", None, None),
+            ("name,seconds\nSort,1\nsort,2\n", "line 3: 'Sort' and 'sort' may be one benchmark or two", None, None),
             ("seconds\n" + "1\n" * 200_001, "at most 200000 runs", None, None),
         ]:
             with self.subTest(text[:50]):
