@@ -100,9 +100,9 @@ void s3_place_clear(S3Place *place)
 static char *file_value(GKeyFile *file, const char *profile, const char *name)
 {
     g_autofree char *capitals = g_ascii_strup(name, -1);
-    char *value =
+    g_autofree char *value =
         g_key_file_get_value(file, profile, g_key_file_has_key(file, profile, name, NULL) ? name : capitals, NULL);
-    return value ? g_strstrip(g_strdelimit(value, "\"'", ' ')) : NULL;
+    return value && *g_strstrip(g_strdelimit(value, "\"'", ' ')) ? g_steal_pointer(&value) : NULL;
 }
 
 /* The messages quote nothing of the file. */

@@ -61,11 +61,8 @@ Upstream *upstream_parse(const char *text, GError **error)
     }
     if (!upstream->headers_file && !upstream->is_public)
         upstream->headers_file = g_strdup(g_getenv("DEBUGINFOD_HEADERS_FILE"));
-    if (upstream->headers_file && access(upstream->headers_file, R_OK) != 0) {
-        files_fail(error, "read", upstream->headers_file);
-        return NULL;
-    }
-    return g_steal_pointer(&upstream);
+    g_autofree char *headers = upstream->headers_file ? files_read_text(upstream->headers_file, error) : NULL;
+    return headers || !upstream->headers_file ? g_steal_pointer(&upstream) : NULL;
 }
 
 void upstream_free(Upstream *upstream)
@@ -83,17 +80,15 @@ void upstream_free(Upstream *upstream)
 /* Both requests get their headers from here, since libdebuginfod's own reader drops lines as editors save them. */
 static char **read_headers(const char *path)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = *path ? files_read_text(path, NULL) : NULL;
     g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
-    if (*path && g_file_get_contents(path, &text, NULL, NULL)) {
-        g_auto(GStrv) lines = g_strsplit(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, "\n", -1);
-        for (char **line = lines; *line; line++) {
-            g_auto(GStrv) halves = g_strsplit(*line, ":", 2);
-            if (g_strv_length(halves) < 2 || halves[0][0] == '#')
-                continue;
-            g_autofree char *header = g_strconcat(g_strstrip(halves[0]), ": ", g_strstrip(halves[1]), NULL);
-            g_strv_builder_add(headers, header);
-        }
+    g_auto(GStrv) lines = g_strsplit_set(text ? text : "", "\r\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) halves = g_strsplit(*line, ":", 2);
+        if (g_strv_length(halves) < 2 || halves[0][0] == '#')
+            continue;
+        g_autofree char *header = g_strconcat(g_strstrip(halves[0]), ": ", g_strstrip(halves[1]), NULL);
+        g_strv_builder_add(headers, header);
     }
     return g_strv_builder_end(headers);
 }

@@ -178,6 +178,8 @@ class Replicas(ClusterTest):
         from_file = {"AWS_SHARED_CREDENTIALS_FILE": str(path), "AWS_PROFILE": "work"}
         self.assertRefused("no S3 credentials", "server", *self.shared.options, environment={})
         self.assertRefused("create the bucket", "server", "--database", self.shared.database, "--blobs", self.shared.blobs.location.replace("bucket", "absent"))
+        write("")
+        self.assertRefused("no usable [work] section", "server", *self.shared.options, environment=from_file)
 
         write(SECRET)
         replica, batch = self.enterContext(self.shared.replica("--only", "ingest", environment=from_file)), Build().batch({"day": 1})

@@ -55,6 +55,12 @@ class Upstreams(ServerTest):
     def is_usable(self):
         return all(build["flavor"] for build in self.server.status(self.name)["builds"])
 
+    def test_a_file_of_headers_that_cannot_be_read_as_text_is_refused(self):
+        (self.directory / "wide").write_text("Authorization: Bearer sesame\n", encoding="utf-16")
+        upstream = f"http://{self.first.address},headers={self.directory / 'wide'}"
+        options = ["--data", self.directory / "data", "--listen", "127.0.0.1:0", "--debuginfod", upstream]
+        self.assertRefused(self.refused("server", *options, timeout=60), "not UTF-8")
+
     def test_each_upstream_gets_its_own_credentials(self):
         for upstream in self.first, self.second:
             self.assertIn("x86_64/llvm", self.register(self.offer(upstream, Build())).stdout)
