@@ -1,5 +1,4 @@
 /* `anneal versions`, and `pin` and `unpin`, which choose among them. */
-#include <libiberty/demangle.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -57,10 +56,8 @@ static void print_changes(const json_t *report)
     report_line("%s drift from %.*s to %.*s", report_percent(json_double(report, "drift"), 1).text, SHORT_DIGEST,
                 json_text(report, "from"), SHORT_DIGEST, json_text(report, "to"));
     JSON_FOR_EACH (change, json_object_get(report, "functions")) {
-        const char *function = json_text(change, "function");
-        g_autofree char *readable = function ? cplus_demangle(function, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
         report_line("  %6s -> %6s  %s%s", report_percent(json_double(change, "share_before"), 1).text,
-                    report_percent(json_double(change, "share_after"), 1).text, readable ? readable : function,
+                    report_percent(json_double(change, "share_after"), 1).text, json_text(change, "function"),
                     json_flag(change, "source_changed") ? " (source changed)" : "");
     }
 }

@@ -12,6 +12,7 @@
 #include "service/state.h"
 #include "storage/notices.h"
 #include "storage/reports.h"
+#include "symbolizer/demangle.h"
 #include "symbolizer/sym_check.h"
 #include "wire/batch.h"
 
@@ -219,9 +220,10 @@ json_t *status_changes(Service *service, const Name *name, const char *from, con
     json_t *functions = json_array();
     for (guint i = 0; i < changes->len; i++) {
         const ProfileChange *change = &g_array_index(changes, ProfileChange, i);
-        json_array_append_new(functions, json_pack("{s:o, s:f, s:f, s:b}", "function", valid_string(change->function),
-                                                   "share_before", change->share_before, "share_after",
-                                                   change->share_after, "source_changed", change->source_changed));
+        g_autofree char *function = demangle_for_report(change->function);
+        json_array_append_new(functions, json_pack("{s:s, s:f, s:f, s:b}", "function", function, "share_before",
+                                                   change->share_before, "share_after", change->share_after,
+                                                   "source_changed", change->source_changed));
     }
     return json_pack("{s:s, s:s, s:f, s:o}", "from", old.digest, "to", new.digest, "drift",
                      profile_drift(before, after), "functions", functions);

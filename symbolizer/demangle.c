@@ -7,6 +7,7 @@
 
 /* The demangler's stack grows with the name. Its own limit, 1 KB, is below what templates really produce. */
 enum { MAX_MANGLED_BYTES = 8192, OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT };
+enum { MAX_REPORTED_BYTES = 4096 };
 
 typedef struct {
     GString *text;
@@ -91,4 +92,10 @@ bool demangle(const char *name, size_t max_length, GString *out)
     if (*suffix)
         g_string_append_printf(out, " (%s)", suffix);
     return true;
+}
+
+char *demangle_for_report(const char *name)
+{
+    g_autoptr(GString) readable = g_string_new(NULL);
+    return g_utf8_make_valid(demangle(name, MAX_REPORTED_BYTES, readable) ? readable->str : name, -1);
 }

@@ -1,6 +1,5 @@
 #include "service/gains/movers.h"
 
-#include <libiberty/demangle.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "service/debug_store.h"
 #include "service/draft.h"
 #include "service/history/history.h"
+#include "symbolizer/demangle.h"
 
 enum { MAX_CANDIDATES = 200, MAX_MOVERS = 10, MIN_SAMPLES = 1000, DAY_S = 86400, HOUR_S = 3600 };
 
@@ -143,12 +143,12 @@ static json_t *list_largest(const Shares *shares, const char *basis)
     g_autoptr(GList) movers = g_list_sort(g_hash_table_get_values(shares->movers), by_size);
     for (GList *item = movers; item && json_array_size(list) < MAX_CANDIDATES; item = item->next) {
         const Mover *mover = item->data;
-        g_autofree char *readable = cplus_demangle(mover->function, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+        g_autofree char *readable = demangle_for_report(mover->function);
         double before = mover->shares[SIDE_BASE], after = mover->shares[SIDE_SELECTED];
         double noise = 2 * sqrt(before * fabs(1 - before) / shares->samples[SIDE_BASE] +
                                 after * fabs(1 - after) / shares->samples[SIDE_SELECTED]);
-        json_array_append_new(list, json_pack("{s:s, s:f, s:f, s:f}", "function", readable ? readable : mover->function,
-                                              "share_before", before, "share_after", after, "noise", noise));
+        json_array_append_new(list, json_pack("{s:s, s:f, s:f, s:f}", "function", readable, "share_before", before,
+                                              "share_after", after, "noise", noise));
     }
     return json_pack("{s:s, s:o}", "basis", basis, "shares", list);
 }

@@ -1,6 +1,8 @@
 """Gains in production and the fleet's ranking, from readings with known costs."""
 
+import hashlib
 import json
+import string
 import time
 import unittest
 
@@ -149,6 +151,17 @@ class Functions(ProductionTest):
         self.assertEqual(basis, "executed code")
         self.assertLess(changes["day"], -0.1)
         self.assertGreater(changes["night"], 0.1)
+
+    def test_names_are_demangled_unless_they_would_grow_without_bound(self):
+        doubling = "_Z1f1PIiiE" + "".join(f"S_IS{step}_S{step}_E" for step in string.digits + string.ascii_uppercase)
+        renamed = ("clang-19", "-g", "-Dday=_Z3daym", f"-Dnight={doubling}")
+        versions = []
+        for release, weight in ("1", 5000), ("2", 45000):
+            build = self.registered("--release", release, compiler=renamed)
+            self.server.send(build.batch({"_Z3daym": 5000, doubling: weight}))
+            versions.append(hashlib.sha256(self.pull("--fresh").encode()).hexdigest())
+        self.assertLessEqual({"day(unsigned long)", doubling}, self.moved()[1].keys())
+        self.assertIn("day(unsigned long)", self.server.anneal("versions", self.name, *versions).stdout)
 
     def test_changed_inlining_moves_nothing(self):
         apart = self.registered("--release", "apart", compiler=("clang-19", "-g", "-fno-inline"))
