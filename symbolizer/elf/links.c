@@ -31,6 +31,9 @@ static bool read_debug_sup(const ElfInput *input, bool of_alt_file, const char *
 
 bool elf_links_alt_file(const ElfInput *input, const char **path, BuildId *id)
 {
+    /* strip leaves the link behind. */
+    if (!elf_input_has(input, ".debug_info"))
+        return false;
     Cursor link = elf_input_raw_named(input, ".gnu_debugaltlink");
     return (cursor_string(&link, path, NULL) && build_id_from_bytes(id, link.at, cursor_remaining(&link), NULL)) ||
            read_debug_sup(input, false, path, id);

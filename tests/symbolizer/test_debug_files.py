@@ -48,6 +48,8 @@ class Packings(SymbolizerTest):
                 alone = self.report("first")
                 self.assertTrue(alone["findings"]["missing_alt_file"]["blocks"])
                 self.assertLess(alone["richness"], self.report("first", "alt")["richness"])
+                self.run_here("strip", "--keep-section=.gnu_debugaltlink", "first", "-o", "stripped")
+                self.assertEqual(list(self.report("stripped")["findings"]), ["no_line_tables"])
                 if not standard:
                     self.assertIn(f"Build ID: {alone['missing_alt']}\n", self.run_here("readelf", "-n", "alt").stdout)
 
