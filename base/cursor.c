@@ -100,3 +100,21 @@ bool cursor_uleb128(Cursor *cur, uint64_t *value, GError **error)
             return true;
     }
 }
+
+bool cursor_sleb128(Cursor *cur, int64_t *value, GError **error)
+{
+    size_t offset = cursor_offset(cur);
+    uint64_t bits = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte;
+        if (!cursor_u8(cur, &byte, error))
+            return false;
+        if (shift == 63 && byte != 0 && byte != 0x7f)
+            return error_fail(error, ANNEAL_ERROR_INVALID, NULL, "the number at offset %zu exceeds 64 bits", offset);
+        bits |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            *value = (int64_t)(byte & 0x40 ? bits | UINT64_MAX << 6 << shift : bits);
+            return true;
+        }
+    }
+}

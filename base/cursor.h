@@ -42,3 +42,4 @@ bool cursor_u16(Cursor *cur, uint16_t *value, GError **error);
 bool cursor_u32(Cursor *cur, uint32_t *value, GError **error);
 bool cursor_u64(Cursor *cur, uint64_t *value, GError **error);
 bool cursor_uleb128(Cursor *cur, uint64_t *value, GError **error);
+bool cursor_sleb128(Cursor *cur, int64_t *value, GError **error);

@@ -137,24 +137,14 @@ static void count_probe(Reader *reader, Node *node, Location at, bool is_call)
     }
 }
 
-static bool read_sleb128(Cursor *cur, uint64_t *value, GError **error)
-{
-    size_t start = cursor_offset(cur);
-    if (!cursor_uleb128(cur, value, error))
-        return false;
-    size_t bits = 7 * (cursor_offset(cur) - start);
-    if (bits < 64 && (*value >> (bits - 1)))
-        *value |= UINT64_MAX << bits;
-    return true;
-}
-
 static bool read_probe(Reader *reader, Node *node, GError **error)
 {
     Cursor *cur = &reader->probes;
     uint64_t number = 0, address = 0, discriminator = 0;
     uint8_t flags = 0;
     if (!cursor_uleb128(cur, &number, error) || !cursor_u8(cur, &flags, error) ||
-        !(flags & PROBE_ADDRESS_IS_DELTA ? read_sleb128 : cursor_u64)(cur, &address, error) ||
+        !(flags & PROBE_ADDRESS_IS_DELTA ? cursor_sleb128(cur, (int64_t *)&address, error)
+                                         : cursor_u64(cur, &address, error)) ||
         ((flags & PROBE_HAS_DISCRIMINATOR) && !cursor_uleb128(cur, &discriminator, error)))
         return false;
 

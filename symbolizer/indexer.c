@@ -36,13 +36,11 @@ typedef struct {
 
 static void run_clear(Run *run)
 {
-    int fds[] = {run->paths, run->index, run->report[0], run->report[1]};
-    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
-        if (fds[i] >= 0)
-            close(fds[i]);
-    }
     if (run->index >= 0)
         unlink(run->partial_path);
+    FileDescriptor fds[] = {run->paths, run->index, run->report[0], run->report[1]};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        files_close(&fds[i]);
     g_free(run->partial_path);
 }
 
@@ -61,11 +59,6 @@ static IndexerLimits with_defaults(const IndexerLimits *given)
     return limits;
 }
 
-static bool fail_with_errno(const char *action, const char *path, GError **error)
-{
-    return error_fail(error, ANNEAL_ERROR_FAILED, NULL, "cannot %s %s: %s", action, path, g_strerror(errno));
-}
-
 static bool open_channels(Run *run, const char *const *paths, const char *index_path, GError **error)
 {
     run->paths = memfd_create("paths", MFD_CLOEXEC);
@@ -73,7 +66,7 @@ static bool open_channels(Run *run, const char *const *paths, const char *index_
     for (size_t i = 0; opened && paths[i]; i++)
         opened = write(run->paths, paths[i], strlen(paths[i]) + 1) == (ssize_t)strlen(paths[i]) + 1;
     if (!opened)
-        return fail_with_errno("prepare to index", paths[0], error);
+        return files_fail(error, "prepare to index", paths[0]);
     run->partial_path = g_strconcat(index_path, ".XXXXXX", NULL);
     run->index = g_mkstemp_full(run->partial_path, O_WRONLY | O_CLOEXEC, 0600);
     return run->index >= 0 || files_fail(error, "create", index_path);
@@ -146,7 +139,7 @@ static bool run_child(Run *run, const char *path, GError **error)
     pid_t child;
     errno = spawn_child(run, &child);
     if (errno != 0)
-        return fail_with_errno("start the indexer for", path, error);
+        return files_fail(error, "start the indexer for", path);
     close(run->report[1]);
     run->report[1] = -1;
 
@@ -156,7 +149,7 @@ static bool run_child(Run *run, const char *path, GError **error)
         kill(child, SIGKILL);
     int status = 0;
     if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-        return fail_with_errno("wait for the indexer of", path, error);
+        return files_fail(error, "wait for the indexer of", path);
     g_autofree char *name = g_path_get_basename(path);
     if (!in_time)
         return error_fail(error, ANNEAL_ERROR_TOO_LARGE, "give the indexer more time, or build with -g1",

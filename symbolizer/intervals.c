@@ -1,5 +1,7 @@
 #include "symbolizer/intervals.h"
 
+#include "base/bisect.h"
+
 GArray *intervals_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(Interval));
@@ -87,16 +89,6 @@ void intervals_flatten(GArray *intervals)
 
 const Interval *intervals_find(const GArray *flat, uint64_t address)
 {
-    size_t low = 0, high = flat->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const Interval *interval = intervals_at(flat, middle);
-        if (address < interval->begin)
-            high = middle;
-        else if (address >= interval->end)
-            low = middle + 1;
-        else
-            return interval;
-    }
-    return NULL;
+    guint ended = BISECT(Interval, flat, end, address);
+    return ended < flat->len && intervals_at(flat, ended)->begin <= address ? intervals_at(flat, ended) : NULL;
 }

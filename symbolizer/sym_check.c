@@ -7,6 +7,7 @@ static void finding_clear(void *data)
     g_free(finding->remedy);
 }
 
+/* A finding WEAKENS or BLOCKS profiles, and may also be one that SPOILS symbolized frames. */
 enum { WEAKENS = 0, BLOCKS = 1, SPOILS = 2 };
 
 /* A smaller program may well have no line that needs a discriminator. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bisect.h"
+#include "base/files.h"
 #include "pgo/saturate.h"
 
 typedef struct {
@@ -100,9 +101,7 @@ static RecordedFile *file_for(Replay *replay, const ReplayMapping *mapping)
 {
     if (mapping->path[0] != '/' || g_str_has_prefix(mapping->path, "//anon"))
         return NULL;
-    g_autofree char *path = g_strdup(mapping->path);
-    if (g_str_has_suffix(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
+    g_autofree char *path = files_without_deleted_mark(g_strdup(mapping->path));
     g_autofree char *key = g_strconcat(build_id_hex(&mapping->id).text, path, NULL);
     RecordedFile *file = g_hash_table_lookup(replay->file_keys, key);
     if (!file) {

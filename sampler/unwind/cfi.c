@@ -13,17 +13,6 @@ typedef struct {
     uint64_t advance; /* set by an instruction that ends a row */
 } Machine;
 
-bool cfi_read_sleb128(Cursor *cur, int64_t *value)
-{
-    size_t start = cursor_offset(cur);
-    uint64_t bits;
-    if (!cursor_uleb128(cur, &bits, NULL))
-        return false;
-    size_t width = 7 * (cursor_offset(cur) - start);
-    *value = (int64_t)(width < 64 && bits >> (width - 1) ? bits | UINT64_MAX << width : bits);
-    return true;
-}
-
 static bool read_unsigned(Machine *m, uint64_t *value)
 {
     return cursor_uleb128(&m->cur, value, NULL);
@@ -32,7 +21,7 @@ static bool read_unsigned(Machine *m, uint64_t *value)
 /* Wraps, as the operands are a stranger's. */
 static bool read_offset(Machine *m, bool is_signed, int64_t factor, int64_t *offset)
 {
-    bool ok = is_signed ? cfi_read_sleb128(&m->cur, offset) : read_unsigned(m, (uint64_t *)offset);
+    bool ok = is_signed ? cursor_sleb128(&m->cur, offset, NULL) : read_unsigned(m, (uint64_t *)offset);
     *offset = ok ? (int64_t)((uint64_t)*offset * (uint64_t)factor) : 0;
     return ok;
 }
@@ -108,7 +97,7 @@ static bool define_by_expression(UnwindRule *rule, Cursor expression)
     int64_t offset;
     uint64_t extra = 0;
     if (!cursor_u8(&expression, &operation, NULL) || operation < DW_OP_breg0 || operation > DW_OP_breg15 ||
-        !cfi_read_sleb128(&expression, &offset) || offset != (int32_t)offset)
+        !cursor_sleb128(&expression, &offset, NULL) || offset != (int32_t)offset)
         return false;
     set_base(rule, operation - DW_OP_breg0);
     set_offset(rule, offset);

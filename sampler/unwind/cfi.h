@@ -21,5 +21,3 @@ typedef struct {
 bool cfi_run_initial(CfiCommon *common, Cursor instructions);
 /* Adds the rows of the function from start to end. What follows a damaged instruction gets RULE_UNSUPPORTED. */
 void cfi_run(const CfiCommon *common, Cursor instructions, uint64_t start, uint64_t end, UnwindTable *table);
-
-bool cfi_read_sleb128(Cursor *cur, int64_t *value);

@@ -71,7 +71,7 @@ static bool read_cie(Cie *cie, Cursor record)
     uint64_t return_register;
     return cursor_u8(&record, &version, NULL) && (version == 1 || version == 3) &&
            cursor_string(&record, &augmentation, NULL) && cursor_uleb128(&record, &cie->common.code_factor, NULL) &&
-           cfi_read_sleb128(&record, &cie->common.data_factor) && cursor_uleb128(&record, &return_register, NULL) &&
+           cursor_sleb128(&record, &cie->common.data_factor, NULL) && cursor_uleb128(&record, &return_register, NULL) &&
            return_register == DWARF_RIP && read_augmentation(cie, &record, augmentation) &&
            cfi_run_initial(&cie->common, record);
 }

@@ -72,9 +72,8 @@ static const json_t *fail_to_find(const json_t *all, const char *text, GError **
         if (json_text(contender, "release"))
             g_ptr_array_add(releases, (char *)json_text(contender, "release"));
     g_ptr_array_add(releases, NULL);
-    const char *nearest = spelling_nearest(text, (const char *const *)releases->pdata);
-    g_autofree char *remedy = nearest ? g_strdup_printf("did you mean '%s'?", nearest)
-                                      : g_strdup("`anneal status NAME` lists the releases and build-ids");
+    g_autofree char *remedy = spelling_suggest(text, (const char *const *)releases->pdata,
+                                               "`anneal status NAME` lists the releases and build-ids");
     error_set(error, ANNEAL_ERROR_NOT_FOUND, remedy, "there is no release or build '%.300s'", text);
     return NULL;
 }

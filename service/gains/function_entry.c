@@ -51,9 +51,7 @@ static bool fail_to_find(const SymIndex *index, const char *function, GError **e
     g_autofree const char **names = g_new0(const char *, count + 1);
     for (size_t i = 0; i < count; i++)
         names[i] = sym_index_piece(index, i).function;
-    const char *nearest = spelling_nearest(function, names);
-    g_autofree char *remedy =
-        nearest ? g_strdup_printf("did you mean '%s'?", nearest) : g_strdup("give its name as `nm -C` prints it");
+    g_autofree char *remedy = spelling_suggest(function, names, "give its name as `nm -C` prints it");
     return error_fail(error, ANNEAL_ERROR_INVALID, remedy, "the build has no function %s", function);
 }
 

@@ -224,7 +224,7 @@ static bool run_standard(LineTable *table, LineState *state, uint8_t opcode, Cur
         state->address += operand * table->instruction_size;
         return read;
     case DW_LNS_advance_line:
-        read = debug_read_sleb128(program, &lines);
+        read = cursor_sleb128(program, &lines, NULL);
         state->line += (uint64_t)lines;
         return read;
     case DW_LNS_set_file:

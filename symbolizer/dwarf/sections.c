@@ -101,20 +101,6 @@ bool debug_read_sized(Cursor *cur, size_t size, uint64_t *value)
     return true;
 }
 
-bool debug_read_sleb128(Cursor *cur, int64_t *value)
-{
-    uint64_t bits = 0;
-    uint8_t byte;
-    for (unsigned shift = 0; shift < 64 && cursor_u8(cur, &byte, NULL); shift += 7) {
-        bits |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte & 0x80)
-            continue;
-        *value = (int64_t)(byte & 0x40 ? bits | UINT64_MAX << 6 << shift : bits);
-        return true;
-    }
-    return false;
-}
-
 bool debug_read_item(Cursor section, uint64_t base, uint64_t number, size_t size, uint64_t *value)
 {
     return number <= UINT32_MAX && cursor_seek(&section, base, NULL) &&

@@ -38,7 +38,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DebugHandle, debug_handle_clear)
 
 /* Readers for the formats that we decode ourselves. DWARF's damage is counted, not described, so none has a GError. */
 bool debug_read_sized(Cursor *cur, size_t size, uint64_t *value);
-bool debug_read_sleb128(Cursor *cur, int64_t *value);
 /* Item `number` of a table of `size`-byte values that starts at offset `base`. */
 bool debug_read_item(Cursor section, uint64_t base, uint64_t number, size_t size, uint64_t *value);
 bool debug_read_string_at(Cursor section, uint64_t offset, const char **text);

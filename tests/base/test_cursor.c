@@ -29,6 +29,16 @@ static void leb128_stops_at_64_bits(G_GNUC_UNUSED void **state)
     assert_int_equal(number, UINT64_MAX);
     Cursor overlong = cursor_new("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x02", 10);
     check_fails(cursor_uleb128(&overlong, &number, &error), &error, ANNEAL_ERROR_INVALID, "exceeds 64 bits");
+
+    /* -129 and 127, as in the DWARF standard's table, then the least number and one below it. */
+    int64_t values[3] = {0};
+    Cursor numbers = cursor_new("\xff\x7e\xff\x00\x80\x80\x80\x80\x80\x80\x80\x80\x80\x7f"
+                                "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x7e",
+                                24);
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        check_ok(cursor_sleb128(&numbers, &values[i], &error), &error);
+    assert_memory_equal(values, ((int64_t[]){-129, 127, INT64_MIN}), sizeof values);
+    check_fails(cursor_sleb128(&numbers, values, &error), &error, ANNEAL_ERROR_INVALID, "exceeds 64 bits");
 }
 
 int main(void)
