@@ -62,10 +62,13 @@ bool http_host_is_loopback(const char *host)
 }
 
 /* Without a scheme, loopback gets plain HTTP and any other host TLS. */
-static bool set_server(HttpClient *client, const char *given, bool allows_plain_http, GError **error)
+static bool set_server(HttpClient *client, const char *text, bool allows_plain_http, GError **error)
 {
-    if (!given || !*given)
-        given = HTTP_DEFAULT_ADDRESS;
+    g_autofree char *stripped = g_strstrip(g_strdup(text ? text : ""));
+    const char *given = *stripped ? stripped : HTTP_DEFAULT_ADDRESS;
+    if (strstr(given, " #") || strstr(given, "\t#"))
+        return error_fail(error, ANNEAL_ERROR_USAGE, "in a file of variables, a comment needs a line of its own",
+                          "'%s' is not a server's URL", given);
     bool has_scheme = strstr(given, "://");
     g_autofree char *url = g_strconcat(has_scheme ? "" : "https://", given, NULL);
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);

@@ -8,7 +8,7 @@
 typedef enum { RUNTIME_PYTHON, RUNTIME_GO, RUNTIME_JAVA, RUNTIME_NODE, RUNTIME_PERF_MAP, RUNTIMES } RuntimeKind;
 
 /* GroupPlan.wants has a bit for each runtime, from this one on. */
-enum { WANT_FIRST_RUNTIME = 24, ALL_RUNTIMES = (1 << RUNTIMES) - 1 };
+enum { WANT_FIRST_RUNTIME = 24 };
 
 enum { MAX_RUNTIME_FILES = 1024, MAX_RUNTIME_PROCESSES = 1024, RUNTIME_FACT_WORDS = 31 };
 

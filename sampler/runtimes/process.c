@@ -174,23 +174,6 @@ bool process_read(Process *process, uint64_t address, void *to, size_t size)
     return copy_from(process->pid, address, to, size);
 }
 
-char *process_read_string(Process *process, uint64_t address, size_t most)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    char part[256];
-    while (text->len < MIN(most, PROCESS_MAX_READ_BYTES)) {
-        uint64_t at = address + text->len;
-        size_t size = MIN(MIN(sizeof part, most - text->len), PAGE - at % PAGE);
-        if (!process_read(process, at, part, size))
-            return NULL;
-        size_t length = strnlen(part, size);
-        g_string_append_len(text, part, (gssize)length);
-        if (length < size)
-            return g_string_free(g_steal_pointer(&text), FALSE);
-    }
-    return NULL;
-}
-
 static void mapping_clear(gpointer mapping)
 {
     g_free(((Mapping *)mapping)->path);

@@ -23,8 +23,6 @@ int64_t process_started_at(const Process *process);
 
 /* Reads all or nothing. It never touches a device's memory, and does not wait long for a page. */
 bool process_read(Process *process, uint64_t address, void *to, size_t size);
-/* A new copy of the text up to a NUL, or NULL if there is none within most bytes. */
-char *process_read_string(Process *process, uint64_t address, size_t most);
 
 typedef struct {
     uint64_t start, end, offset, inode;

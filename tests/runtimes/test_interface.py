@@ -108,6 +108,7 @@ class WithAServer(PythonCase):
                 wait_until(lambda: "shop" in self.server.anneal("hosts", "--json").stdout, "the service to be seen")
                 self.assertFalse(has_python_frames("--runtimes", "java"))
                 self.assertTrue(has_python_frames())
+            self.server.sql("UPDATE samplers SET silent_at = now()")  # or the next job would wait for this one too
             with HostSampler(cgroup, *options, "--runtimes", "go", env=self.env):
                 wait_until(lambda: self.server.sql("SELECT count(*) FROM samplers WHERE services ? 'shop'") == "2", "the next sampler")
                 self.assertFalse(has_python_frames("--runtimes", "python"))

@@ -31,9 +31,8 @@ static void reads_all_or_nothing(G_GNUC_UNUSED void **state)
     assert_string_equal(copy, "");
     memcpy(end - 4, "abc", 4);
     assert_false(process_read(process, (uint64_t)end - 4, copy, sizeof copy));
-    g_autofree char *text = process_read_string(process, (uint64_t)end - 4, 100);
-    assert_string_equal(text, "abc");
-    assert_null(process_read_string(process, (uint64_t)end - 4, 3));
+    assert_true(process_read(process, (uint64_t)end - 4, copy, 4));
+    assert_string_equal(copy, "abc");
     assert_false(process_read(process, UINT64_MAX - 3, copy, sizeof copy));
     munmap(pages, 3 * PAGE);
 }

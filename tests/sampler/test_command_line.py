@@ -6,6 +6,7 @@ import shutil
 import unittest
 
 from harness import SAMPLER, run
+from mock_server import MockServer
 from sampling import SamplerCase
 from server import Server
 
@@ -34,6 +35,12 @@ class CommandLine(SamplerCase):
         self.assert_refused(2, "did you mean 'check'", "chek")
         said = run(SAMPLER, "--version", env={"ANNEAL_SEVER": "there", "ANNEAL_SOURCE": "other", "ANNEAL_TOKEN": "token"}).stderr
         self.assertEqual(said, "anneal-sampler: warning: the variable ANNEAL_SEVER is ignored; did you mean ANNEAL_SERVER?\n")
+
+    def test_a_server_as_a_file_of_variables_may_give_it(self):
+        with MockServer() as server:
+            url = server.env["ANNEAL_SERVER"]
+            run(SAMPLER, "--", "true", env=server.env | {"ANNEAL_SERVER": f" {url} \r", "XDG_STATE_HOME": str(self.directory)})
+            self.assert_refused(2, "a comment needs a line", "--", "true", env=server.env | {"ANNEAL_SERVER": f"{url}  # ours"})
 
     def test_things_that_are_not_there(self):
         self.assert_refused(1, "cannot run /nowhere: .*; check", "-o", self.output, "--", "/nowhere")

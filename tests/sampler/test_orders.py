@@ -79,7 +79,7 @@ class Orders(StacksCase):
             self.await_job(2, "done")
         for name in ("shop", "other"):
             own = [batch for batch in self.batches() if batch.service == name and batch.jobs]
-            self.assertAlmostEqual(total(stacks_of(own, "off-cpu"), "value") / length_ns(own), 2, delta=0.3)  # it has two threads
+            self.assertAlmostEqual(total(stacks_of(own, "off-cpu"), "value") / length_ns(own), 2, delta=0.1)  # it has two threads
         self.assertEqual(stacks_of(self.batches(), "off-cpu", "unselected"), [])
 
     def test_a_job_raises_one_services_rate_until_it_is_cancelled(self):
@@ -147,11 +147,11 @@ class Orders(StacksCase):
         self.assertIn(f" {total(stacks_of(self.batches()))} stacks:", sampler.last_log)
 
     def test_binaries_go_only_by_consent_and_once(self):
-        self.start_service("shop", "burn")
+        self.start_service("shop")
         self.server.reply = {"upload": [build_id(self.subject), "00" * 20]}
         for options, expected in (([], []), (["--upload-binaries"], [(f"/v1/host-binaries/{build_id(self.subject)}", self.subject.read_bytes())])):
             self.server.heartbeats.clear()
-            with self.sampler(*options):
+            with self.sampler("-F", 999, *options):
                 wait_until(lambda: len(self.server.uploads) >= len(expected) and len(self.server.heartbeats) > 2, "three heartbeats")
             self.assertEqual(self.server.uploads, expected)
             self.assertEqual(any("binaries" in beat for beat in self.server.heartbeats), bool(options))

@@ -151,7 +151,7 @@ class Stacks(StacksCase):
         self.assertEqual({stack.end for stack in waiting}, {COMPLETE})
         self.assertTrue(all("pause" in " ".join(stack.kernel) for stack in waiting))
         for expected in (["asleep", "outer", "main", "_start"], ["asleep", *["deep_asleep"] * 21]):
-            self.assertAlmostEqual(total((s for s in waiting if names(s, self.subject) == expected), "value") / length_ns(batches), 1, delta=0.15)
+            self.assertAlmostEqual(total((s for s in waiting if names(s, self.subject) == expected), "value") / length_ns(batches), 1, delta=0.05)
 
     def test_very_many_mappings(self):
         stacks = self.assert_complete(self.sample(self.subject, "mappings", 150))
@@ -161,8 +161,8 @@ class Stacks(StacksCase):
         running = self.sample(self.subject, "waits", 400, options=["--off-cpu", "--interval", 1], hz=999)
         waiting = stacks_of(self.batches, "off-cpu")
         # The subject times its main(), and the windows take in its start and end too.
-        self.assertGreater(total(running + waiting, "value") / 1e9 / float(self.result.stdout), 0.93)
-        self.assertLess(total(running + waiting, "value") / length_ns(self.batches), 1.07)
+        self.assertGreater(total(running + waiting, "value") / 1e9 / float(self.result.stdout), 0.95)
+        self.assertLess(total(running + waiting, "value") / length_ns(self.batches), 1.05)
         asleep = [stack for stack in self.assert_complete(waiting) if "do_nanosleep" in stack.kernel]
         self.assertEqual({(stack.kernel[0], names(stack, self.subject)[0]) for stack in asleep}, {("__schedule", "waits")})
 
