@@ -28,7 +28,8 @@ typedef struct {
     const SheetRow *header; /* NULL in a bare column of numbers */
     const SheetRow *first, *end;
     int values, names, units, releases;
-    GArray *entries; /* Entry */
+    const char *unit; /* from a row of units below the header, or "" */
+    GArray *entries;  /* Entry */
     char decimal_mark;
 } Table;
 
@@ -273,7 +274,7 @@ static bool read_run(const Table *table, const SheetRow *row, Meaning heading, R
     if (!sheet_number(cell, table->decimal_mark, &run->value, &unit))
         return error_fail(error, ANNEAL_ERROR_INVALID, "write a plain number, or leave the cell empty",
                           "'%.40s' is not a number", cell);
-    unit = *unit ? unit : sheet_cell(row, table->units);
+    unit = *unit ? unit : cell_or(row, table->units, table->unit);
     const Meaning meaning = *unit ? meaning_of(unit) : heading;
     if (!better && !meaning.is_time && !meaning.is_rate && table->header)
         return error_fail(error, ANNEAL_ERROR_INVALID, "add --better lower or --better higher",
@@ -316,6 +317,15 @@ static bool read_runs(const Table *table, Runs *runs, GError **error)
     return true;
 }
 
+static const char *take_unit_row(Table *table)
+{
+    const char *cell = sheet_cell(table->first, table->values);
+    if (table->first + 1 == table->end || seconds_in_unit(cell) == 0)
+        return "";
+    table->first++;
+    return cell;
+}
+
 /* A column of text under any other heading tells benchmarks apart too, unless it is the run's own label or date. */
 static int find_names(const Table *table)
 {
@@ -337,6 +347,7 @@ bool report_read_table(const char *text, Runs *runs, GError **error)
     if (!sheet || !find_header(&table, error) ||
         !(runs->options->column ? find_named_values(&table, error) : guess_values(&table, error)))
         return false;
+    table.unit = take_unit_row(&table);
     table.releases = find_column(&table, RELEASE_WORDS);
     table.units = find_column(&table, " unit units ");
     table.names = find_names(&table);

@@ -100,6 +100,7 @@ class Tables(ReportTest):
             "sep=\t\n# a note\nDuration\tName\n1234.5 ms\tsort\n0.5s\tsort\nDuration\tName\n2 s\tsum\n\tsum\n3 s\tsum",
             "name,time （ms）\nsort,1\u00a0234.5\nsort\u00a0,５００\nsum,2000\nsum,3000\n",
             "release,query,value,unit\n4.1,sort,9,s\n4.2,sort,1234.5,ms\n4.2,sort,.5,s\n4.2,sum,2,s\n4.2,sum,0.05,min\n",
+            "name,run,time\n-,-,ms\nsort,1,1234.5\nsort,2,500\nsum,1,2000\nsum,2,3000\n",
             "release,name,seconds\n4.1,sort,9\n,,8\n4.2,,1.2345\n,,0.5\n,sum,\n,,2\n,,3\n",
         ]:
             with self.subTest(text):
