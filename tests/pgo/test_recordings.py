@@ -229,10 +229,10 @@ class RealPerfTest(ConversionTest):
                 self.assertIn(f"from {len(samples)} samples, 0 of them", result.stderr)
                 numbers = parse_llvm_text(result.stdout)
                 total = sum(count for key, count in numbers.items() if key[1:] == ("total",))
+                # A rare sample in the PLT or the start-up code is in the binary, but in no profile.
+                own = [name for name in samples if name in OWN_FUNCTIONS.split("|")]
                 for name in "step", "scramble", "local_sum":
-                    self.assertAlmostEqual(
-                        numbers[name, "total"] / total, samples.count(name) / len(samples), delta=0.01
-                    )
+                    self.assertAlmostEqual(numbers[name, "total"] / total, own.count(name) / len(own), delta=0.01)
                     self.assertGreater(numbers[name, "head"], 0)
 
     def test_default_text_gives_the_same_shares(self):
