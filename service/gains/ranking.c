@@ -150,6 +150,8 @@ json_t *ranking_of_fleet(Service *service, const Caller *caller, const char *nam
             count_build(binary, build);
             count_build(fleet, build);
         }
+        if (!json_text(binary, "advice") && improvable_cores(binary) > 0)
+            json_object_set_new(binary, "advice", json_string("some of it runs on older builds, or on a baseline"));
         json_array_append_new(binaries, binary);
     }
     json_object_set_new(fleet, "binaries", rank(binaries, all_cores));

@@ -211,6 +211,7 @@ class Ranking(ProductionTest):
         (binary,) = alone["binaries"]
         self.assertEqual((binary["release"], binary["health"]), ("optimized", "current"))
         self.assertGreater(binary["cores_without_pgo"], 0.8 * binary["cores"])
+        self.assertIn("older builds", binary["advice"])
         self.assertAlmostEqual(alone["cores_saved"] / ranking["cores_saved"], 1, delta=0.02)
 
 

@@ -101,7 +101,12 @@ function Evidence({ comparison }: { comparison: Comparison }) {
         {build.build_id && base.build_id && (
           <Link
             className="button end"
-            href={flameUrl({ build_id: build.build_id, base: `build_id=${base.build_id}`, since: "30d" })}
+            href={flameUrl({
+              build_id: build.build_id,
+              base: `build_id=${base.build_id}`,
+              since: "30d",
+              group_by: "none",
+            })}
           >
             <Icon name="compare" /> Compare their stacks
           </Link>

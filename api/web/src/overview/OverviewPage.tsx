@@ -122,9 +122,7 @@ function Opportunities({ binaries }: { binaries: RankedBinary[] }) {
             <BinaryLink binary={binary} /> <Health binary={binary} />
             <span className="end">{cores(binary.cores_without_pgo + binary.cores_stale)} cores</span>
           </div>
-          <p className="muted">
-            <Advice text={binary.advice ?? "some of it runs on older builds, or on a baseline"} />
-          </p>
+          <p className="muted">{binary.advice && <Advice text={binary.advice} />}</p>
         </li>
       ))}
     </ul>
