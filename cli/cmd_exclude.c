@@ -14,9 +14,8 @@ bool cmd_exclude(int argc, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"build-id", 0, 0, G_OPTION_ARG_STRING, &build_id, "Of this build", "ID"},
         {"host", 0, 0, G_OPTION_ARG_STRING, &host, "From this host", "HOST"},
-        {"since", 0, 0, G_OPTION_ARG_STRING, &since, "From this time on (ISO 8601; UTC unless it names a zone)",
-         "TIME"},
-        {"until", 0, 0, G_OPTION_ARG_STRING, &until, "Before this time", "TIME"},
+        {"since", 0, 0, G_OPTION_ARG_STRING, &since, "An age such as 2h, or an ISO 8601 time (UTC by default)", "TIME"},
+        {"until", 0, 0, G_OPTION_ARG_STRING, &until, "Before this age or time", "TIME"},
         {"note", 0, 0, G_OPTION_ARG_STRING, &note, "Why, for `anneal status`", "TEXT"},
         {"undo", 0, 0, G_OPTION_ARG_STRING, &undo, "Remove the exclusion with this number", "NUMBER"},
         G_OPTION_ENTRY_NULL,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "pgo/merge.h"
 #include "service/debug_store.h"
 #include "service/draft_parts.h"
@@ -159,6 +160,17 @@ static bool fit_to_newest_build(Drafter *drafter, GError **error)
     return true;
 }
 
+/* Any key of a selector that is not one of ours is taken for a label, so a slip selects nothing. */
+static char *remedy_for_unused(const Drafter *drafter)
+{
+    const char *key, *meant = NULL;
+    json_t *value;
+    json_object_foreach(json_object_get(drafter->selector, "labels"), key, value) meant =
+        meant ? meant : spelling_nearest(key, (const char *[]){"service", "host", "since", "until", NULL});
+    return meant ? g_strdup_printf("did you mean to select by '%s'?", meant)
+                 : g_strdup_printf("see `anneal status %s`", drafter->name->text);
+}
+
 static void explain_emptiness(Drafter *drafter)
 {
     Draft *draft = drafter->draft;
@@ -175,7 +187,7 @@ static void explain_emptiness(Drafter *drafter)
         const Tally *line = &g_array_index(draft->unused, Tally, i);
         g_string_append_printf(reasons, "%s%" G_GUINT64_FORMAT " are %s", i ? ", " : "", line->count, line->reason);
     }
-    g_autofree char *remedy = g_strdup_printf("see `anneal status %s`", name);
+    g_autofree char *remedy = remedy_for_unused(drafter);
     error_set(&draft->problem, ANNEAL_ERROR_NOT_FOUND, remedy, "%s has no profile, since of its samples %s", name,
               reasons->str);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/spelling.h"
 #include "service/access.h"
 #include "service/debug_store.h"
 #include "service/draft.h"
@@ -75,6 +76,21 @@ static bool check_fit(const Pull *pull, const Build *build, Fit *fit, GError **o
     return true;
 }
 
+/* Names the nearest of the name's releases, if the one asked for is what leaves no build. */
+static char *remedy_for_no_build(const Pull *pull, const GArray *builds)
+{
+    const char *name = pull->name.text, *wanted = builds->len ? NULL : pull->query->release;
+    g_autoptr(GArray) all = wanted ? names_builds(pull->service->db, &pull->name, NULL, NULL, NULL) : NULL;
+    g_autoptr(GPtrArray) releases = g_ptr_array_new();
+    for (guint i = 0; all && i < all->len; i++)
+        if (g_array_index(all, Build, i).release)
+            g_ptr_array_add(releases, g_array_index(all, Build, i).release);
+    g_ptr_array_add(releases, NULL);
+    g_autofree char *otherwise =
+        g_strdup_printf("add one with `anneal register %s BINARY`; `anneal status %s` lists the others", name, name);
+    return spelling_suggest(wanted ? wanted : "", (const char *const *)releases->pdata, otherwise);
+}
+
 static bool explain_no_build(const Pull *pull, const GArray *builds, const GError *objection, GError **error)
 {
     const char *name = pull->name.text;
@@ -88,8 +104,7 @@ static bool explain_no_build(const Pull *pull, const GArray *builds, const GErro
                           pull->format->name, objection->message);
     const char *probes = builds->len ? pull->query->probes : NULL;
     const char *narrowed = builds->len ? pull->query->arch : pull->query->release;
-    g_autofree char *remedy =
-        g_strdup_printf("add one with `anneal register %s BINARY`; `anneal status %s` lists the others", name, name);
+    g_autofree char *remedy = remedy_for_no_build(pull, builds);
     return error_fail(error, ANNEAL_ERROR_NOT_FOUND, remedy, "%s has no build%s%s%s", name, narrowed ? " for " : "",
                       narrowed ? narrowed : "",
                       !probes          ? ""

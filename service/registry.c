@@ -6,8 +6,8 @@
 #include "pgo/format.h"
 #include "service/access.h"
 #include "service/fetch.h"
-#include "service/filter.h"
 #include "service/indexing.h"
+#include "service/stacks/selection.h"
 #include "service/state.h"
 #include "service/status.h"
 #include "service/workers.h"
@@ -226,7 +226,7 @@ json_t *registry_unregister(Service *service, const Caller *caller, const Name *
 static bool set_time(json_t *exclusion, const char *key, const char *text, GError **error)
 {
     int64_t seconds;
-    return !text || (filter_parse_time(text, &seconds, error) &&
+    return !text || (selection_parse_time(text, &seconds, error) &&
                      json_object_set_new(exclusion, key, json_integer(seconds)) == 0);
 }
 

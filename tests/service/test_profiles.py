@@ -168,6 +168,13 @@ class Merging(ServerTest):
         self.server.send(build.batch({"night": 100}, at=NOW))
         self.assertEqual(self.fresh(), {"day": 0.75, "night": 0.25})
 
+    def test_a_mistyped_release_or_key_suggests_the_right_one(self):
+        build = Build()
+        self.server.anneal("register", self.name, build.path, "--release", "4.2-rc1")
+        self.server.send(build.batch({"day": 100}, service="shop"))
+        for options, remedy in (["--release", "4.2rc1"], "did you mean '4.2-rc1'?"), (["--select", "sevice=shop"], "select by 'service'?"):
+            self.assertRefused(self.refused("pull", self.name, "-o", self.directory / "profile", *options), remedy)
+
     def test_exclude_and_unregister(self):
         good, bad = self.registered(), self.registered()
         self.server.send(good.batch({"day": 100}, at=NOW - 600), good.batch({"load_test": 100}, at=NOW, host="lab"))
@@ -176,6 +183,7 @@ class Merging(ServerTest):
         for options, expected in [
             (["--host", "lab"], {"day": 0.33, "night": 0.67}),
             (["--since", iso(NOW - 60), "--until", iso(NOW + 60)], {"day": 0.33, "night": 0.67}),
+            (["--since", "3d", "--until", iso(NOW - 60)], {"load_test": 1}),
             (["--build-id", bad.id], {"day": 0.5, "load_test": 0.5}),
             (["--build-id", good.id, "--host", "host"], {"load_test": 0.33, "night": 0.67}),
         ]:
