@@ -10,14 +10,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from bench_server import HOUR, Row, seconds_of
+from bench_server import DAY, HOUR, Row, seconds_of
 from fleet import Usage, binaries, finish_load, recording, release, service, start_load
 from measure import print_table, progress
 from server import Server, wait_until
 
 SERVICES, RELEASES, PULLS_PER_S, PROBE_GAP_S, TICK_S = 10, 3, 50, 27, 15
 VARIANTS = 100  # sets of counts for each release of each service
-DAY = 24 * HOUR
 SHARDS, ACCOUNTING_LOCK = "generate_series(0, 63)", 7460002
 # Every name is refreshed whenever it has new samples, as if all were young. By default a mature one rests for a day.
 OPTIONS = ("--publish-interval", "20s")

@@ -17,6 +17,7 @@ from server import Server
 
 Row = tuple[str, str, str]
 HOUR = 3600
+DAY = 24 * HOUR
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -139,8 +140,8 @@ def another_build(program: Path, directory: Path) -> Path:
 
 
 def refresh_row(program: Path, variants: list[Binary], days: int, releases: int) -> Row:
-    # Past hours, so that the turn of an hour can be staged.
-    start, hours = int(time.time()) - 12 * HOUR, days * 24
+    # A past evening, so that the turns of five hours and then of a day can be staged.
+    start, hours = (int(time.time()) - 12 * HOUR) // DAY * DAY - 6 * HOUR + HOUR // 2, days * 24
     progress(f"sending {hours} hourly batches")
     with Server() as server:
         ids = []
@@ -162,8 +163,10 @@ def refresh_row(program: Path, variants: list[Binary], days: int, releases: int)
         server.settle()
         within = statistics.median(publish_after(hours) for _ in range(5))
         turn = statistics.median(publish_after(hours + later) for later in range(1, 6))
+        server.settle()
+        midnight = publish_after(hours + 6)
     return (f"Refresh and publish, 100 MB of code, {days} days of samples in {releases} build(s)",
-            f"{within:.2f} s; {turn:.2f} s for an hour's first", "1 s")  # fmt: skip
+            f"{within:.2f} s; {turn:.2f} s for an hour's first; {midnight:.2f} s for a day's", "1 s")  # fmt: skip
 
 
 def refresh() -> list[Row]:
