@@ -1,6 +1,6 @@
 /** Requests to the server. Each shows both halves of the session: the cookie, and the key that this origin stores. */
 import { useEffect } from "react";
-import useSWR, { mutate, type SWRConfiguration, type SWRResponse } from "swr";
+import useSWR, { mutate, preload, type SWRConfiguration, type SWRResponse } from "swr";
 import { storedValue } from "../lib/stored";
 
 export const sessionKey = storedValue("anneal.session");
@@ -83,6 +83,12 @@ export function useApi<Data>(
     shouldRetryOnError: (error) => error.status === 0 || error.status === 429 || error.status >= 500,
     ...options,
   });
+}
+
+/** Begins the request that useApi will make with the same arguments, so that the server works while React starts. */
+export function startLoading(path: string, read: (response: Response) => Promise<unknown> = readJson) {
+  // The page reports a failure.
+  preload([sessionKey.get(), path], async () => read(await request("GET", path))).catch(() => undefined);
 }
 
 /** Drops a large reply from the cache once it is no longer on show. */

@@ -1,5 +1,5 @@
 import { Link } from "wouter";
-import { useApi } from "../api/client";
+import { startLoading, useApi } from "../api/client";
 import type { BinaryStatus, Build, Gains, Ranking, VersionLine } from "../api/types";
 import { age, cores, count, duration, NOTHING, percent, plural, shortId } from "../lib/format";
 import { flameUrl, setParameters, useParameters, withQuery } from "../lib/url";
@@ -11,7 +11,7 @@ import { Picker } from "../ui/Picker";
 import { Empty, Loaded, Notice } from "../ui/states";
 import { Table, type Column } from "../ui/Table";
 import { recipesFor } from "./commands";
-import { GainsCard, useGains } from "./Gains";
+import { GainsCard, gainsPath, useGains } from "./Gains";
 import { History } from "./History";
 import { binaryPath, buildName } from "./names";
 import { PinButton, Versions } from "./Versions";
@@ -188,6 +188,11 @@ function Binary({ status }: { status: BinaryStatus }) {
       </Card>
     </>
   );
+}
+
+export function startLoadingBinary(parameters: URLSearchParams) {
+  const name = parameters.get("name") ?? "";
+  for (const path of [binaryPath(name), gainsPath(name), binaryPath(name, "/versions")]) startLoading(path);
 }
 
 export function BinaryPage() {

@@ -13,10 +13,10 @@ import { Table, type Column } from "../ui/Table";
 import { Moved } from "./Moved";
 import { buildName } from "./names";
 
+export const gainsPath = (name: string) => `/v1/gains/${encodeURIComponent(name)}`;
+
 export function useGains(name: string, release: string | null = null, against: string | null = null) {
-  return useApi<Gains>(withQuery(`/v1/gains/${encodeURIComponent(name)}`, { release, against }), {
-    refreshInterval: 60_000,
-  });
+  return useApi<Gains>(withQuery(gainsPath(name), { release, against }), { refreshInterval: 60_000 });
 }
 
 function changeColumns<Row extends Change>(rows: Row[]): Column<Row>[] {

@@ -1,7 +1,7 @@
 import { useEffect, useMemo } from "react";
 import { Link } from "wouter";
 import { useSeesFleet } from "../api/caller";
-import { download, useApi, useForgetting, type Query } from "../api/client";
+import { download, startLoading, useApi, useForgetting, type Query } from "../api/client";
 import { capitalized } from "../lib/format";
 import { useAction } from "../lib/hooks";
 import { flameUrl, setParameters, useParameters, withQuery } from "../lib/url";
@@ -106,6 +106,10 @@ function useGrantedService({ terms }: Selection) {
   useEffect(() => {
     if (mustChoose && first !== undefined) setParameters({ service: first }, { replace: true });
   }, [mustChoose, first]);
+}
+
+export function startLoadingFlame(parameters: URLSearchParams) {
+  startLoading(stacksPath(readSelection(parameters), "json"), readProfile);
 }
 
 export function FlamePage() {
