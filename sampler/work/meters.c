@@ -9,7 +9,8 @@
 
 enum { PATIENCE_S = 10 };
 
-/* Scans come at doubling intervals from this one on, since a command may start its real program a little later. */
+/* A command may start its real program a little later, so its scans come at doubling intervals from this one on. A
+ * whole host's are dear, and after the first they come once an interval. */
 static const gint64 FIRST_SCAN_AFTER = 250 * G_TIME_SPAN_MILLISECOND;
 
 struct Meters {
@@ -96,7 +97,7 @@ static gpointer run(gpointer data)
         if (is_reading_due)
             reading_at = g_get_monotonic_time() + interval;
         attend(meters, is_reading_due);
-        pause = MIN(2 * pause, interval);
+        pause = settings_whole_host(meters->settings) ? interval : MIN(2 * pause, interval);
     }
     g_autoptr(json_t) readings = read_all(meters);
     if (json_array_size(readings) && !meters->is_failing)
