@@ -259,7 +259,11 @@ static FILE *attach_file(CURL *curl, const char *path, GError **error)
 static void set_transport_error(const HttpClient *client, CURLcode result, GError **error)
 {
     const char *cause = client->failure[0] ? client->failure : curl_easy_strerror(result);
-    if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
+    if (result == CURLE_SSL_CACERT_BADFILE && client->ca_file)
+        error_set(error, ANNEAL_ERROR_DENIED,
+                  "give the authority's certificate as PEM, in lines that end in LF or CRLF", "%s holds no certificate",
+                  client->ca_file);
+    else if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
         error_set(error, ANNEAL_ERROR_DENIED,
                   "use the host name in its certificate, and give the authority that signed it as --ca-file or "
                   "ANNEAL_CA_FILE",

@@ -82,9 +82,13 @@ static bool read_hyperfine(const json_t *results, Runs *runs, GError **error)
             if (json_is_null(status) || !json_equal(status, json_array_get(statuses, 0)))
                 return error_fail(error, ANNEAL_ERROR_INVALID, "time it again without --ignore-failure",
                                   "some runs of '%.100s' failed", command);
-        JSON_FOR_EACH (time, times)
+        JSON_FOR_EACH (time, times) {
+            if (!json_is_number(time))
+                return error_fail(error, ANNEAL_ERROR_INVALID, "write the seconds without quotes",
+                                  "a time of '%.100s' is not a number", command);
             if (!runs_add(runs, (Run){command, "s", false, json_number_value(time)}, error))
                 return false;
+        }
     }
     return true;
 }

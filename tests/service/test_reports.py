@@ -52,6 +52,8 @@ class RealTools(ReportTest):
         self.assertRefused(self.report(summaries.read_text(), "--release", "3", check=False), "--export-json")
         run("hyperfine", "-i", "--runs", 2, "--export-json", both, "mkdir once", cwd=self.directory)
         self.assertRefused(self.report(both.read_text(), "--release", "3", check=False), "some runs of 'mkdir once' failed")
+        quoted = json.dumps({"results": [{"command": "sort", "times": ["1.5", "1.6"]}]})
+        self.assertRefused(self.report(quoted, "--release", "3", check=False), "a time of 'sort' is not a number")
 
     def test_a_file_that_times_several_builds_needs_a_choice(self):
         self.registered("--release", "1")

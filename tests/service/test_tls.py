@@ -35,6 +35,9 @@ class Tls(RecipeTest):
         another_name = ["--ca-file", AUTHORITY, "--server", self.server.url.replace("127.0.0.1", "localhost")]
         for options in [], ["--ca-file", STRANGER], another_name:
             self.assertRefused(self.refused("status", *options), "cannot trust the server", "--ca-file")
+        for text in b"", AUTHORITY.read_bytes().replace(b"\n", b"\r"):
+            (self.directory / "ca.pem").write_bytes(text)
+            self.assertRefused(self.refused("status", "--ca-file", self.directory / "ca.pem"), "ca.pem holds no certificate")
         self.assertRefused(self.refused("pull", "x", "-o", self.directory / "x", "--allow-missing"), "cannot trust the server")
         self.assertRefused(self.refused("status", "--server", self.server.url.replace("https", "http")), "cannot reach the server")
 
