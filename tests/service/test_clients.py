@@ -85,7 +85,7 @@ class Clients(ServerTest):
     # Registration
 
     def test_register_says_what_is_wrong_with_a_build(self):
-        build = Build("clang-19", "-g")
+        build = Build("clang-19", "-g", "-fpatchable-function-entry=1024")  # long enough to need discriminators
         (self.directory / "cut").write_bytes(build.path.read_bytes()[:2000])
         for arguments, phrase in [
             ([PROGRAM], "ELF"),
