@@ -106,13 +106,20 @@ class Fleet(unittest.TestCase):
 
         wait_until(is_reached, f"between {least} and {most} of the samples to be traced")
 
+    def send_samples(self, count: int):
+        counts = encode_counts({(0x1100, 0x1101): count}, {})
+        self.server.send(batch(Binary(build_id_of(self.built), count, counts), service="search", source="hardware"))
+        self.server.status()
+
     def test_a_hungry_profile_gets_more_traces_and_a_saturated_one_fewer(self):
         self.server.anneal("register", "search", self.built)
+        self.send_samples(1)
         self.start_service("search", self.stripped)
         self.start_sampler("--interval", 1, "--frequency", 999, "--branches", "lookahead")
         self.await_traced_share(0.7, 1)
-        plenty = Binary(build_id_of(self.built), 10**7, encode_counts({(0x1100, 0x1101): 10**6}, {}))
-        self.server.send(batch(plenty, service="search", source="hardware"))
+        self.send_samples(10**7)
+        self.server.stop()  # or it would keep its answer for half a minute
+        self.server.start()
         self.await_traced_share(0, 0.08)
 
 
