@@ -207,7 +207,8 @@ const GArray *process_mappings(Process *process)
     for (int lines = 0; lines < MAX_MAPS_LINES && bytes < MAX_MAPPINGS_BYTES && getline(&line, &room, maps) > 0;
          lines++) {
         Mapping mapping = parse_mapping(line);
-        if (mapping.is_executable || (mapping.inode && mapping.offset == 0)) {
+        if (mapping.is_executable || (mapping.inode && mapping.offset == 0) ||
+            g_str_has_suffix(mapping.path, JAVA_ARCHIVE_SUFFIX)) {
             mapping.path = g_strdup(mapping.path);
             bytes += sizeof mapping + strlen(mapping.path);
             g_array_append_val(process->mappings, mapping);

@@ -30,8 +30,10 @@ typedef struct {
     char *path; /* in its own mount namespace; "" if it is anonymous */
 } Mapping;
 
-/* A Mapping for each that is executable or begins a file, by address, as they were when the process was last offered
- * to the modules. Borrowed. */
+#define JAVA_ARCHIVE_SUFFIX ".jsa"
+
+/* A Mapping for each that is executable, begins a file or is of a JVM's class archive, by address, as they were when
+ * the process was last offered to the modules. Borrowed. */
 const GArray *process_mappings(Process *process);
 void process_forget_mappings(Process *process);
 /* The first of those whose file has that name, with no directory; or NULL. */

@@ -1,7 +1,9 @@
 """Java frames of a JVM that is already running, against the JVM's own stack traces."""
 
 import contextlib
+import ctypes
 import itertools
+import os
 import re
 import signal
 import subprocess
@@ -46,6 +48,16 @@ def as_we_write(frame: str) -> str:
 
 def is_whole(stack) -> bool:
     return stack.end == COMPLETE and not any(getattr(frame, "function", frame) in ("[java]", "[jit]") for frame in stack.frames)
+
+
+def page_out(pid: int, suffix: str):
+    """Has the kernel reclaim the process's pages of the files with that suffix."""
+    process_madvise, pageout, process = 440, 21, os.pidfd_open(pid)
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        if line.endswith(suffix):
+            start, end = (int(word, 16) for word in line.split()[0].split("-"))
+            ctypes.CDLL(None).syscall(process_madvise, process, (ctypes.c_ulong * 2)(start, end - start), ctypes.c_ulong(1), pageout, 0)
+    os.close(process)
 
 
 class Jvm:
@@ -187,6 +199,13 @@ class Java(JavaCase):
     def test_the_interpreter_alone_and_the_first_compiler_alone(self):
         self.check_with_flags("-Xint")
         self.check_with_flags("-XX:TieredStopAtLevel=1")
+
+    def test_a_class_archive_that_is_not_in_memory(self):
+        with self.start("-Xint", "Subject") as jvm:
+            page_out(jvm.process.pid, ".jsa")
+            with self.sampling(jvm):
+                jvm.let_run(0.6)
+            self.assert_share([stack for stack in stacks_of(self.batches) if java_frames(stack) and stack.end != NOT_LOADED], is_whole, 0.95)
 
     def test_unloaded_code_never_gets_the_name_of_what_replaced_it(self):
         self.check_unloading()

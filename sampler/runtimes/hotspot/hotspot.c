@@ -6,6 +6,7 @@
 
 /* Remembered names take this much among all the JVMs. */
 enum { NAME_BYTES = 16 << 20 };
+enum { MAX_ARCHIVE_READS = 64 };
 static const uint64_t YOUTH_NS = 5000000000;
 
 typedef struct {
@@ -32,6 +33,23 @@ static uint64_t find_symbol(void *data, const char *name)
     return runtime_find_symbol(library->elf, name, &symbol) ? library->start + symbol.st_value : 0;
 }
 
+/* The kernel reads methods' names, but cannot fault a page in. The JVM may never touch those in its class archive. */
+static void page_in_archives(Process *process)
+{
+    const GArray *mappings = process_mappings(process);
+    g_autofree void *buffer = g_malloc(PROCESS_MAX_READ_BYTES);
+    unsigned reads = 0;
+    for (guint i = 0; i < mappings->len; i++) {
+        const Mapping *mapping = &g_array_index(mappings, Mapping, i);
+        if (!g_str_has_suffix(mapping->path, JAVA_ARCHIVE_SUFFIX))
+            continue;
+        for (uint64_t at = mapping->start; at < mapping->end; at += PROCESS_MAX_READ_BYTES)
+            if (reads++ == MAX_ARCHIVE_READS ||
+                !process_read(process, at, buffer, MIN(mapping->end - at, PROCESS_MAX_READ_BYTES)))
+                return;
+    }
+}
+
 static void *attach(Process *process, RuntimeFacts *facts, GError **error)
 {
     const Mapping *library = process_find_mapping(process, "libjvm.so");
@@ -48,6 +66,7 @@ static void *attach(Process *process, RuntimeFacts *facts, GError **error)
         jvm_memory_free(jvm.memory);
         return NULL;
     }
+    page_in_archives(process);
     jvm.facts.young_until_ns = g_get_monotonic_time() * 1000 + YOUTH_NS;
     *RUNTIME_OVERLAY(HotSpotFacts, facts->words) = jvm.facts;
     Attached *attached = g_new(Attached, 1);
