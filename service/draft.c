@@ -163,12 +163,14 @@ static bool fit_to_newest_build(Drafter *drafter, GError **error)
 /* Any key of a selector that is not one of ours is taken for a label, so a slip selects nothing. */
 static char *remedy_for_unused(const Drafter *drafter)
 {
-    const char *key, *meant = NULL;
-    json_t *value;
-    json_object_foreach(json_object_get(drafter->selector, "labels"), key, value) meant =
-        meant ? meant : spelling_nearest(key, (const char *[]){"service", "host", "since", "until", NULL});
-    return meant ? g_strdup_printf("did you mean to select by '%s'?", meant)
-                 : g_strdup_printf("see `anneal status %s`", drafter->name->text);
+    static const char *const own_keys[] = {"service", "host", "since", "until", NULL};
+    json_t *labels = json_object_get(drafter->selector, "labels");
+    for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at)) {
+        const char *meant = spelling_nearest(json_object_iter_key(at), own_keys);
+        if (meant)
+            return g_strdup_printf("did you mean to select by '%s'?", meant);
+    }
+    return g_strdup_printf("see `anneal status %s`", drafter->name->text);
 }
 
 static void explain_emptiness(Drafter *drafter)

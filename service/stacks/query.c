@@ -138,8 +138,9 @@ static char *advise(const json_t *choices, const char *event, const json_t *sele
     if (!g_strv_contains(events, event))
         return g_strdup_printf("the events so far are %s; `anneal profile --event %s` records this one", event_list,
                                event);
-    if (!last_hour && service && spelling_nearest(service, services))
-        return g_strdup_printf("did you mean '%s'?", spelling_nearest(service, services));
+    const char *nearest = service && !last_hour ? spelling_nearest(service, services) : NULL;
+    if (nearest)
+        return g_strdup_printf("did you mean '%s'?", nearest);
     if (service && services[0] && !g_strv_contains(services, service) && !last_hour)
         return g_strdup_printf("there are stacks of other services, such as '%s'", services[0]);
     if (last_hour && (last_hour + 1) * SECONDS_PER_HOUR <= json_int(selection, "since")) {

@@ -73,13 +73,16 @@ export type Query<Data> = SWRResponse<Data, ApiError>;
 
 const readJson = <Data>(response: Response) => response.json() as Promise<Data>;
 
-/** A null path loads nothing. Replies are cached for each session apart. */
+/** Replies are cached for each session apart. */
+const cacheKey = (path: string) => [sessionKey.get(), path];
+
+/** A null path loads nothing. */
 export function useApi<Data>(
   path: string | null,
   options: SWRConfiguration<Data, ApiError> = {},
   read: (response: Response) => Promise<Data> = readJson,
 ): Query<Data> {
-  return useSWR<Data, ApiError>(path && [sessionKey.get(), path], async () => read(await request("GET", path ?? "")), {
+  return useSWR<Data, ApiError>(path && cacheKey(path), async () => read(await request("GET", path ?? "")), {
     shouldRetryOnError: (error) => error.status === 0 || error.status === 429 || error.status >= 500,
     ...options,
   });
@@ -88,13 +91,13 @@ export function useApi<Data>(
 /** Begins the request that useApi will make with the same arguments, so that the server works while React starts. */
 export function startLoading(path: string, read: (response: Response) => Promise<unknown> = readJson) {
   // The page reports a failure.
-  preload([sessionKey.get(), path], async () => read(await request("GET", path))).catch(() => undefined);
+  preload(cacheKey(path), async () => read(await request("GET", path))).catch(() => undefined);
 }
 
 /** Drops a large reply from the cache once it is no longer on show. */
 export function useForgetting(path: string) {
   useEffect(() => {
-    const key = [sessionKey.get(), path];
+    const key = cacheKey(path);
     return () => void mutate(key, undefined, { revalidate: true });
   }, [path]);
 }
